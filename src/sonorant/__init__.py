@@ -1,0 +1,29 @@
+"""Sonorant turns recordings into time-aligned text, and trains the models that do it."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from sonorant.audio import Audio as Audio
+    from sonorant.errors import SonorantError as SonorantError
+    from sonorant.transcript import Transcript as Transcript
+
+__version__ = "0.1.0"
+
+# Imported on first use, so that `sonorant --help` does not wait for NumPy and Numba.
+_HOMES = {
+    "Audio": "audio",
+    "SonorantError": "errors",
+    "Transcript": "transcript",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'sonorant' has no attribute {name!r}")
+    return getattr(import_module(f"sonorant.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*_HOMES, "__version__"]

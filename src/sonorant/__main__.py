@@ -1,0 +1,3 @@
+from sonorant.cli.app import main
+
+main()

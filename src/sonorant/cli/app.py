@@ -1,0 +1,42 @@
+"""The `sonorant` command."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from sonorant import __version__
+from sonorant.cli.terminal import say, show_messages
+from sonorant.errors import SonorantError, UsageError
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"sonorant {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _sonorant(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Turn recordings into time-aligned text, and train the models that do it."""
+
+
+def main() -> None:
+    show_messages()
+    try:
+        app(prog_name="sonorant")
+    except SonorantError as error:
+        say(f"error: {error}")
+        sys.exit(2 if isinstance(error, UsageError) else 1)

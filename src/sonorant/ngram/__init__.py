@@ -1,0 +1,1 @@
+"""N-grams over any tokens."""

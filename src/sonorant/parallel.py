@@ -1,0 +1,50 @@
+"""Map work over all cores, with results in the order of the inputs."""
+
+import os
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
+
+from threadpoolctl import threadpool_limits
+
+from sonorant.errors import UsageError
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_AHEAD = 3  # items under way for each worker: enough to keep it busy, few enough to bound memory
+_POOL_NAME = "sonorant-worker"
+
+
+def worker_count(jobs: int | None = None) -> int:
+    """`jobs`, or the number of cores that this process may use."""
+    if jobs is not None and jobs < 1:
+        raise UsageError(f"cannot work with {jobs} jobs", "Give 1 or more.")
+    if hasattr(os, "sched_getaffinity"):
+        return jobs or len(os.sched_getaffinity(0))
+    return jobs or os.cpu_count() or 1
+
+
+def parallel_map(
+    function: Callable[[Item], Result], items: Iterable[Item], jobs: int | None = None
+) -> Iterator[Result]:
+    """Like `map`, on threads. Items are drawn only a little ahead of the results' use."""
+    workers = worker_count(jobs)
+    if threading.current_thread().name.startswith(_POOL_NAME):
+        yield from map(function, items)  # the cores are taken already
+        return
+    pending: deque[Future[Result]] = deque()
+    pool = ThreadPoolExecutor(workers, _POOL_NAME)
+    try:
+        # BLAS threads would fight ours for the cores, and make sums depend on their number.
+        with threadpool_limits(1, "blas"):
+            for item in items:
+                pending.append(pool.submit(function, item))
+                if len(pending) >= _AHEAD * workers:
+                    yield pending.popleft().result()
+            while pending:
+                yield pending.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)

@@ -1,0 +1,1 @@
+"""Graphs of HMM states, and the searches over them."""
