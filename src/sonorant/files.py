@@ -1,0 +1,78 @@
+"""Reading text however it was saved, and writing files whole or not at all."""
+
+import os
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from importlib import import_module
+from pathlib import Path
+
+from sonorant.errors import SonorantError
+from sonorant.types import StrPath
+
+MAX_TEXT_BYTES = 2**31
+_UNPACKERS = {".gz": "gzip", ".xz": "lzma", ".bz2": "bz2"}
+_PIECE_BYTES = 2**18
+# What people's editors write. Rarer code pages would win by chance on a short transcript.
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "koi8_r"]
+_ENCODINGS += [f"cp{page}" for page in (*range(1250, 1259), 874, 932, 949, 950)] + ["gb18030"]
+
+
+def read_text(path: StrPath) -> str:
+    """The text of a file in any common encoding, perhaps compressed, with Unix line ends."""
+    data = _read_bytes(Path(path))
+    text = None
+    if b"\0" not in data:
+        with suppress(UnicodeDecodeError):
+            text = data.decode()
+    if text is None:
+        from charset_normalizer import from_bytes
+
+        matches = from_bytes(data, cp_isolation=_ENCODINGS)
+        if (best := matches.best()) is None:
+            raise SonorantError("is not text in a known encoding", "Save it as UTF-8.", path=path)
+        # A few accents fit many code pages equally well; the Western one is the most used.
+        western = (m for m in matches if "cp1252" in m.could_be_from_charset)
+        text = str(next((m for m in western if m.chaos <= best.chaos), best))
+    return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _read_bytes(path: Path) -> bytes:
+    opener = import_module(_UNPACKERS.get(path.suffix.lower(), "io")).open
+    pieces: list[bytes] = []
+    try:
+        with opener(path, "rb") as file:
+            while len(pieces) * _PIECE_BYTES <= MAX_TEXT_BYTES:
+                if not (piece := file.read(_PIECE_BYTES)):
+                    return b"".join(pieces)
+                pieces.append(piece)
+    except Exception as error:  # each decompressor has error types of its own
+        raise unreadable(path, error) from error
+    raise SonorantError(f"holds over {MAX_TEXT_BYTES >> 30} GB of text", "Split it.", path=path)
+
+
+def unreadable(path: StrPath, error: Exception) -> SonorantError:
+    """What to tell the user when the system will not hand over a file."""
+    if isinstance(error, FileNotFoundError):
+        return SonorantError("does not exist", "Check the path.", path=path)
+    reason = getattr(error, "strerror", None) or error
+    return SonorantError(f"cannot be read ({reason})", "Check the file.", path=path)
+
+
+@contextmanager
+def atomic_write(path: StrPath) -> Iterator[Path]:
+    """Yield a temporary path beside `path`, which takes its place if the block succeeds."""
+    target = Path(path)
+    temporary = target.parent / f".{os.getpid()}-{threading.get_ident()}-{target.name[-40:]}"
+    try:
+        if not target.parent.is_dir():
+            target.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            yield temporary
+            temporary.replace(target)
+        except BaseException:
+            temporary.unlink(missing_ok=True)
+            raise
+    except OSError as error:
+        cause = f"cannot be written ({error.strerror or error})"
+        raise SonorantError(cause, "Choose another place, or make room.", path=path) from error
