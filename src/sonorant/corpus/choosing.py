@@ -1,0 +1,68 @@
+"""Chooses a recording's transcript, and the channel of each of its speakers."""
+
+import logging
+import re
+from collections import Counter
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from sonorant.audio import Audio
+from sonorant.corpus.ledger import Ledger
+from sonorant.errors import SonorantError
+from sonorant.formats.registry import read_transcript
+from sonorant.formats.tier_names import is_speech
+from sonorant.transcript import Transcript
+
+logger = logging.getLogger(__name__)
+_TIERED = (".textgrid", ".eaf")
+
+
+def choose_transcript(paths: list[Path], ledger: Ledger) -> tuple[Transcript, Path]:
+    """The first of the user's own files, unless another is a corrected alignment of its text."""
+    if len(paths) > 1:
+        paths = [path for path in paths if not ledger.is_ours(path)] or paths
+    transcript = read_transcript(paths[0])
+    for path in reversed(paths[1:]):
+        if path.suffix.lower() in _TIERED:
+            with suppress(SonorantError):
+                other = read_transcript(path)
+                if other.words and (share := _shared_words(transcript, other)) >= 0.5:
+                    if share < 1:
+                        logger.warning("%s is used, and its words differ from %s", path, paths[0])
+                    return other, path
+    return transcript, paths[0]
+
+
+def _shared_words(first: Transcript, second: Transcript) -> float:
+    one, other = (Counter(re.findall(r"\w+", t.text.casefold())) for t in (first, second))
+    return (one & other).total() / max(one.total(), other.total(), 1)
+
+
+def with_channels(transcript: Transcript, path: Path, audio: Audio) -> Transcript:
+    """Apply the stereo rule for tiers, and forget channels where the audio has no speech."""
+    sides = _sides(transcript) if path.suffix.lower() in _TIERED else {}
+    if not sides and all(utterance.channel is None for utterance in transcript.utterances):
+        return transcript
+    count = audio.info().channels
+    live = audio.speech_channels() if count > 1 and (count == 2 or not sides) else []
+    utterances = []
+    for utterance in transcript.utterances:
+        channel = sides.get(utterance.speaker, utterance.channel)
+        usable = channel in live and len(live) > 1
+        utterances.append(replace(utterance, channel=channel if usable else None))
+    return replace(transcript, utterances=tuple(utterances))
+
+
+def _sides(transcript: Transcript) -> dict[str, int]:
+    """The first half of the speakers' tiers is the first channel, if it is clear what half is."""
+    speakers = transcript.speakers
+    tiers = [t.name for t in transcript.tiers if is_speech(t) and (t.name in speakers or not t.marks)]
+    if len(speakers) < 2 or not set(speakers) <= set(tiers):
+        return {}
+    readings = [
+        {name: 2 * names.index(name) // len(names) for name in speakers}
+        for names in (tiers, [name for name in tiers if name in speakers])  # blank tiers or not
+        if len(names) % 2 == 0
+    ]
+    return readings[0] if readings and readings[0] == readings[-1] else {}

@@ -1,0 +1,177 @@
+"""Reads corpora in every layout that users bring."""
+
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path, PurePosixPath
+from unicodedata import normalize
+
+from sonorant.audio import Audio
+from sonorant.corpus.choosing import choose_transcript, with_channels
+from sonorant.corpus.folders import Namesakes, namesakes, scan
+from sonorant.corpus.kaldi import is_kaldi, kaldi_transcripts, read_kaldi
+from sonorant.corpus.ledger import Ledger
+from sonorant.corpus.recording import Corpus as Corpus
+from sonorant.corpus.recording import Recording as Recording
+from sonorant.errors import SonorantError, UsageError
+from sonorant.files import read_text
+from sonorant.formats.labels import parse_txt
+from sonorant.formats.registry import TRANSCRIPT_SUFFIXES, read_recordings, read_transcript
+from sonorant.transcript import Transcript
+from sonorant.types import StrPath
+
+_PAPERWORK = re.compile(r"read_?me|licen[cs]e|copying|changelog|citation|notes$", re.IGNORECASE)
+
+
+def read_corpus(paths: Sequence[StrPath]) -> Corpus:
+    """The recordings that have transcripts, in folders or given one by one."""
+    return _Reader(transcribed=True).read(paths)
+
+
+def find_audio(paths: Sequence[StrPath]) -> Corpus:
+    """The recordings, whether or not they have transcripts, which are not read."""
+    return _Reader(transcribed=False).read(paths)
+
+
+def read_pair(audio: StrPath, text: StrPath) -> Corpus:
+    """One recording and its transcript, whatever their names."""
+    sound, words = _existing(audio), _existing(text)
+    recording = Recording(PurePosixPath(sound.stem), Audio(sound), "")
+    try:
+        if words.suffix.lower() in TRANSCRIPT_SUFFIXES:
+            transcript = read_transcript(words, name=sound.stem)
+        else:
+            transcript = parse_txt(read_text(words))
+        return Corpus([_transcribed(recording, transcript, words)])
+    except SonorantError as error:
+        return Corpus(problems=[error])
+
+
+def read_transcripts(path: StrPath) -> tuple[dict[str, Transcript], list[SonorantError]]:
+    """The transcripts of a corpus or a file by recording name, and the problems met.
+
+    No audio is needed, and empty transcripts are kept.
+    """
+    root = _existing(path)
+    problems: list[SonorantError] = []
+    if not root.is_dir():
+        return read_recordings(root), problems
+    if is_kaldi(root) or (root / "text").is_file():
+        return kaldi_transcripts(root, problems), problems
+    transcripts, ledger = {}, Ledger()
+    for group in scan(root, problems):
+        if group.texts and (group.audio or not _PAPERWORK.match(group.name.name)):
+            try:
+                transcripts[str(group.name)] = choose_transcript(group.texts, ledger)[0]
+            except SonorantError as error:
+                problems.append(error)
+    return transcripts, problems
+
+
+def _existing(path: StrPath) -> Path:
+    if not Path(path).exists():
+        raise UsageError("does not exist", "Check the path.", path=path)
+    return Path(path)
+
+
+def _transcribed(recording: Recording, transcript: Transcript, path: Path) -> Recording:
+    if not transcript.text:
+        raise SonorantError("the transcript is empty", "Write what is said in it.", path=path)
+    transcript = with_channels(transcript, path, recording.audio)
+    return replace(recording, transcript=transcript, transcript_path=path)
+
+
+class _Reader:
+    def __init__(self, *, transcribed: bool) -> None:
+        self._transcribed = transcribed
+        self._ledger = Ledger()
+        self._listings: dict[Path, dict[str, Namesakes]] = {}
+
+    def read(self, paths: Sequence[StrPath]) -> Corpus:
+        roots = list({Path(path).resolve(): Path(path) for path in paths}.values())
+        if len(roots) == 1:
+            _existing(roots[0])
+        parts = []
+        for root in roots:
+            try:
+                parts.append(self._folder(root) if _existing(root).is_dir() else self._file(root))
+            except SonorantError as error:
+                parts.append(Corpus(problems=[SonorantError(error.cause, error.remedy, path=error.path)]))
+        return _merged(roots, parts)
+
+    def _file(self, path: Path) -> Corpus:
+        folder, texts = path.parent, []
+        if self._transcribed:
+            if folder not in self._listings:
+                files = [file.name for file in folder.glob("*")]
+                self._listings[folder] = namesakes(folder, files, PurePosixPath())
+            if group := self._listings[folder].get(normalize("NFC", path.stem)):
+                texts = [text for text in group.texts if text != path]
+        return Corpus([self._recording(Namesakes(PurePosixPath(path.stem), [path], texts))])
+
+    def _folder(self, root: Path) -> Corpus:
+        if is_kaldi(root):
+            return read_kaldi(root, transcribed=self._transcribed)
+        corpus = Corpus()
+        groups = list(scan(root, corpus.problems))
+        heard = [group for group in groups if group.audio]
+        if not heard:
+            raise SonorantError("holds no audio files", "Give a folder of recordings.", path=root)
+        for group in heard:
+            corpus.problems += [_clash(path, group.audio[0]) for path in group.audio[1:]]
+            try:
+                corpus.recordings.append(self._recording(group))
+            except SonorantError as error:
+                corpus.problems.append(error)
+        if self._transcribed:
+            # A lone file is a transcript only if it is of a kind that this corpus uses.
+            kinds = {".lab"} | {group.texts[0].suffix.lower() for group in heard if group.texts}
+            corpus.problems += [
+                SonorantError("has no audio", "Put a recording of that name beside it.", path=path)
+                for group in groups
+                if not group.audio and not _PAPERWORK.match(group.name.name)
+                for path in group.texts[:1]
+                if path.suffix.lower() in kinds and not self._ledger.is_ours(path)
+            ]
+        return corpus
+
+    def _recording(self, group: Namesakes) -> Recording:
+        path = group.audio[0]
+        recording = Recording(group.name, Audio(path), "/".join(group.name.parts[:-1]))
+        if not self._transcribed:
+            return recording
+        if not group.texts:
+            remedy = f"Put its text in {path.stem}.txt, or a TextGrid or subtitles, beside it."
+            raise SonorantError("has no transcript", remedy, path=path)
+        return _transcribed(recording, *choose_transcript(group.texts, self._ledger))
+
+
+def _clash(path: Path | None, other: Path | None) -> SonorantError:
+    return SonorantError(f"would have the same outputs as {other}", "Rename one.", path=path)
+
+
+def _merged(roots: list[Path], parts: list[Corpus]) -> Corpus:
+    """One corpus, in which no two corpora share a speaker and no two recordings a name."""
+    folders = [root.resolve() if root.is_dir() else root.parent.resolve() for root in roots]
+    several = len(set(folders)) > 1
+    # Folders on different drives have no common parent, so the drive is left out.
+    places = [PurePosixPath(*folder.parts[1:]) for folder in folders]
+    shared = len(os.path.commonprefix([place.parts for place in places]))
+    names = [recording.name for part in parts for recording in part.recordings]
+    clashing = len(set(names)) < len(names)
+    merged = Corpus(problems=[problem for part in parts for problem in part.problems])
+    taken: dict[PurePosixPath, Path | None] = {}
+    for place, part in zip(places, parts, strict=True):
+        label = PurePosixPath(*place.parts[shared:])
+        for recording in part.recordings:
+            if several and recording.speaker:
+                recording = replace(recording, speaker=str(label / recording.speaker))
+            if clashing:
+                recording = replace(recording, name=label / recording.name)
+            if recording.name not in taken:
+                taken[recording.name] = recording.audio.path
+                merged.recordings.append(recording)
+            elif taken[recording.name] != recording.audio.path:
+                merged.problems.append(_clash(recording.audio.path, taken[recording.name]))
+    return merged

@@ -1,0 +1,53 @@
+"""Reads SubRip and WebVTT subtitles as utterances."""
+
+import html
+import re
+from collections.abc import Iterator
+
+from sonorant.errors import SonorantError
+from sonorant.formats.fields import span
+from sonorant.transcript import Transcript, Utterance
+
+_TIMES = re.compile(r"\s*(\d+:[\d:.,]+)\s*-->\s*(\d+:[\d:.,]+)")
+_VOICE = re.compile(r"<v(?:\.[^\s<>]*)?\s([^<>]*)>")
+# Only known tags go, because <noise> is a word.
+_MARKUP = re.compile(
+    r"<rt>[^<]*|</?(?:[bciusv]|font|lang|ruby|rt|span)(?:[.\s][^<>]*)?>|<\d[\d:.]+>|\{\\[^{}]*\}"
+    r"|[\u200b\u2060]",
+    re.IGNORECASE,
+)
+_DIALOGUE_DASH = re.compile(r"^\s*(?:[-–]\s|>>)", re.MULTILINE)
+
+
+def parse_captions(text: str) -> Transcript:
+    webvtt = text.lstrip().startswith("WEBVTT")
+    rolling = "><c>" in text  # automatic captions show each line again above the next
+    utterances = []
+    shown = ""
+    for (start, end), lines in _cues(text, webvtt=webvtt):
+        if rolling and lines:
+            plain = [_plain(line) for line in lines]
+            lines, shown = lines[plain[0] == shown :], plain[-1]
+        parts = ["", *_VOICE.split("\n".join(lines))]
+        for speaker, marked in zip(parts[::2], parts[1::2], strict=True):
+            if said := _plain(marked):
+                utterances.append(Utterance(said, start, end, html.unescape(speaker).strip()))
+    return Transcript(tuple(sorted(utterances, key=lambda utterance: utterance.start)))
+
+
+def _plain(marked: str) -> str:
+    return " ".join(_DIALOGUE_DASH.sub("", html.unescape(_MARKUP.sub("", marked))).split())
+
+
+def _cues(text: str, *, webvtt: bool) -> Iterator[tuple[tuple[float, float], list[str]]]:
+    lines = text.split("\n")
+    heads = [(at, match) for at, line in enumerate(lines) if (match := _TIMES.match(line))]
+    if not heads and not webvtt and text.strip():
+        raise SonorantError("holds no subtitle times", "Save it as SRT or WebVTT, or name it .txt.")
+    for (at, match), stop in zip(heads, [*(at for at, _ in heads[1:]), len(lines)], strict=False):
+        body = lines[at + 1 : stop]
+        if stop < len(lines) and body and body[-1].strip().isdigit():
+            body.pop()  # the next cue's number
+        if webvtt and "" in body:  # after a blank line come comments and the next cue's name
+            body = body[: body.index("")]
+        yield span(match[1], match[2], at + 1), [line for line in body if line.strip()]

@@ -1,0 +1,88 @@
+"""Every transcript format, by name and by extension."""
+
+from collections.abc import Callable
+from importlib import import_module
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from sonorant.errors import SonorantError, UsageError
+from sonorant.files import read_text
+from sonorant.transcript import Transcript
+from sonorant.types import StrPath
+
+# Modules are named rather than imported, so that a run loads only the formats that it uses.
+_WRITERS = {
+    "txt": "labels.render_txt",
+    "json": "native.render_json",
+    "srt": "subtitles.render_srt",
+    "vtt": "subtitles.render_vtt",
+    "textgrid": "textgrid.render_textgrid",
+    "eaf": "elan.render_elan",
+    "ctm": "nist.render_ctm",
+    "stm": "nist.render_stm",
+    "rttm": "nist.render_rttm",
+    "csv": "table.render_csv",
+    "mlf": "labels.render_mlf",
+}
+# In the order of preference, for a recording that has several transcripts.
+_READERS = {
+    ".lab": "labels.parse_lab",
+    ".txt": "labels.parse_txt",
+    ".textgrid": "textgrid.parse_textgrid",
+    ".eaf": "elan.read_elan",
+    ".stm": "nist.parse_stm",
+    ".vtt": "captions.parse_captions",
+    ".srt": "captions.parse_captions",
+    ".csv": "table.parse_csv",
+    ".tsv": "table.parse_csv",
+    ".json": "native.parse_json",
+    ".ctm": "nist.parse_ctm",
+    ".mlf": "labels.parse_mlf",
+    ".rec": "labels.parse_lab",
+}
+_NAMING_RECORDINGS = {"ctm", "stm", "rttm", "mlf"}
+
+EXTENSIONS = {name: f".{name}" for name in _WRITERS} | {"textgrid": ".TextGrid", "html": ".html"}
+TRANSCRIPT_SUFFIXES = tuple(_READERS)
+
+
+def _load(place: str) -> Callable[..., Any]:
+    module, name = place.split(".")
+    function: Callable[..., Any] = getattr(import_module(f"sonorant.formats.{module}"), name)
+    return function
+
+
+def read_recordings(path: StrPath) -> dict[str, Transcript]:
+    """The transcripts in a file by recording: STM, CTM and MLF files may hold many."""
+    file = Path(path)
+    suffix = file.suffix.lower()
+    if suffix not in _READERS:
+        remedy = f"Give one of {', '.join(_READERS)}."
+        raise SonorantError("is not named as a kind of transcript", remedy, path=file)
+    try:
+        result = _load(_READERS[suffix])(file if suffix == ".eaf" else read_text(file))
+    except SonorantError as error:
+        error.path = file
+        raise
+    return result if isinstance(result, dict) else {file.stem: result}
+
+
+def read_transcript(path: StrPath, *, name: str | None = None) -> Transcript:
+    """Of a file that covers several recordings, the one called `name`, or as the file is."""
+    recordings = read_recordings(path)
+    if len(recordings) <= 1:
+        return next(iter(recordings.values()), Transcript())
+    name = name or Path(path).stem
+    for key, transcript in recordings.items():
+        if name in (key, PurePosixPath(key).name):
+            return transcript
+    cause = f"covers {len(recordings)} recordings, and none is called {name!r}"
+    raise SonorantError(cause, "Name the audio file as the transcript does.", path=path)
+
+
+def render(transcript: Transcript, format: str, *, name: str) -> str:
+    """The text of a file in `format`. Some formats call the recording by `name`."""
+    if format not in _WRITERS:
+        raise UsageError(f"there is no text format {format!r}", f"Choose from {', '.join(_WRITERS)}.")
+    text: str = _load(_WRITERS[format])(transcript, *[name] * (format in _NAMING_RECORDINGS))
+    return text
