@@ -1,0 +1,224 @@
+"""Guesses pronunciations with a joint-sequence model (Bisani and Ney 2008).
+
+A graphone is a letter with the phones that it stands for. An n-gram model over graphones is
+estimated from an aligned dictionary, and searched for the likeliest ones that spell a new word.
+"""
+
+import re
+import unicodedata
+from collections import defaultdict
+from functools import cached_property
+from itertools import chain
+from typing import Self
+
+import numpy as np
+
+from sonorant.jit import kernel
+from sonorant.lexicon.dictionary import Dictionary, Pronunciation
+from sonorant.lexicon.graphones import MAX_LENGTH, align_letters
+from sonorant.lexicon.phones import base_phone, has_primary_stress
+from sonorant.ngram.kneser_ney import estimate_from_ids
+from sonorant.ngram.model import BEGIN, END, NgramModel
+from sonorant.search.backoff import BackoffAutomaton
+from sonorant.text.tokens import is_letter, unaccented
+from sonorant.types import Array, Doubles, Ints, State
+
+ORDER = 7
+MAX_NGRAMS = 1_200_000
+MAX_VARIANTS = 3
+_LEAST_RELATIVE_POSTERIOR = 0.2
+_PATHS = 48  # kept after each letter
+_BEAM = 12.0
+_PATHS_SUMMED = 16
+
+
+def spelling(word: str) -> str:
+    """The word's letters, with each Korean syllable taken apart into its own."""
+    if word.isascii():
+        return word
+    return re.sub("[가-힣]+", lambda match: unicodedata.normalize("NFD", match[0]), word)
+
+
+class LetterToSound:
+    """Words are modelled from their last letter to their first, since endings decide stress."""
+
+    def __init__(self, ngrams: State, stresses: list[float]) -> None:
+        """`ngrams` is the stored model, whose words are graphones such as "x K S", by letter.
+
+        `stresses` are the log probabilities of no, one, and more primary stresses in a word.
+        """
+        self._ngrams, self._stresses = ngrams, np.array(stresses, np.float64)
+        self._graphones: list[tuple[str, ...]] = []
+        self._ranges: dict[str, tuple[int, int]] = {}
+        for index, name in enumerate(ngrams["vocabulary"]):
+            self._graphones.append(tuple(name[1:].split()) if name not in (BEGIN, END) else ())
+            if name not in (BEGIN, END):
+                self._ranges[name[0]] = self._ranges.get(name[0], (index,))[0], index + 1
+        self.phones = frozenset(chain.from_iterable(self._graphones))
+
+    @classmethod
+    def train(
+        cls, dictionary: Dictionary, *, order: int = ORDER, max_ngrams: int = MAX_NGRAMS
+    ) -> Self | None:
+        """None if the dictionary has nothing to learn from."""
+        words = list(map(spelling, dictionary.words))
+        usable = np.array(
+            [bool(word) and not re.search(r"[\d<\[_.]", word) for word in words], bool
+        )
+        rows = dictionary.rows.take(np.flatnonzero(usable[dictionary.rows.owners]))
+        if not len(rows.owners):
+            return None
+        spellings = [words[owner] for owner in rows.owners.tolist()]
+        letters = np.frombuffer("".join(spellings).encode("utf-32-le"), np.int32)
+        lengths = np.fromiter(map(len, spellings), np.int64)
+        bases = np.unique([base_phone(p) for p in dictionary.phones], return_inverse=True)[1]
+        runs = align_letters(letters, lengths, bases[rows.phones].astype(np.int32), rows.lengths)
+        aligned = runs[lengths.cumsum() - 1] >= 0
+        if not aligned.any():
+            return None
+        rows, lengths = rows.take(np.flatnonzero(aligned)), lengths[aligned]
+        names, ids = _graphones(letters[runs >= 0], runs[runs >= 0], rows.phones, dictionary.phones)
+
+        ends = lengths[::-1].cumsum()
+        breaks = np.tile(np.array([len(names) + 1, len(names)], np.int32), len(ends))
+        tokens = np.roll(np.insert(ids[::-1], np.repeat(ends, 2), breaks), 1)
+        model = estimate_from_ids(tokens, [*names, BEGIN, END], order, max_ngrams=max_ngrams)
+
+        stressed = np.array([has_primary_stress(phone) for phone in dictionary.phones], int)
+        per_word = np.add.reduceat(stressed[rows.phones], rows.lengths.cumsum() - rows.lengths)
+        stresses = np.bincount(np.minimum(per_word, 2), minlength=3) + 1
+        return cls(model.state(), np.log(stresses / stresses.sum()).tolist())
+
+    @cached_property
+    def _automaton(self) -> BackoffAutomaton:
+        return NgramModel.from_state(self._ngrams).compile()
+
+    @cached_property
+    def _primaries(self) -> Ints:
+        return np.array([sum(map(has_primary_stress, run)) for run in self._graphones], np.int32)
+
+    def guess(self, word: str) -> tuple[Pronunciation, ...]:
+        """Up to three pronunciations of a normalised word; none if it is beyond guessing."""
+        letters = self._known_letters(word)
+        if not 0 < len(letters) <= MAX_LENGTH:
+            return ()
+        ranges = np.array([self._ranges[letter] for letter in reversed(letters)], np.int32)
+        shape = len(letters) + 1, _PATHS
+        scores, paths = np.full(shape, -np.inf), np.zeros((*shape, 3), np.int32)
+        labels = np.zeros((_PATHS, len(letters)), np.int32)
+        _search(self._automaton, ranges, np.zeros(len(self._graphones), int), scores, paths, labels)
+        totals = scores[-1] + self._stresses[np.minimum(self._primaries[labels].sum(axis=1), 2)]
+
+        # Paths that differ only in alignment or stress pool their probability under the best one.
+        best = np.argsort(-totals, kind="stable")[:_PATHS_SUMMED]
+        spoken: dict[tuple[str, ...], tuple[str, ...]] = {}
+        mass: defaultdict[tuple[str, ...], float] = defaultdict(float)
+        shares = np.exp(totals[best] - totals[best[0]])
+        for path, share in zip(labels[best].tolist(), shares.tolist(), strict=True):
+            phones = tuple(chain.from_iterable(map(self._graphones.__getitem__, path)))
+            if phones and share > 0:
+                bases = tuple(map(base_phone, phones))
+                mass[spoken.setdefault(bases, phones)] += share
+        top = max(mass.values(), default=0.0)
+        return tuple(
+            Pronunciation(phones, share / top)
+            for phones, share in sorted(mass.items(), key=lambda item: -item[1])[:MAX_VARIANTS]
+            if share >= _LEAST_RELATIVE_POSTERIOR * top
+        )
+
+    def _known_letters(self, word: str) -> str:
+        """The word in the model's alphabet, or nothing if too much of it would be lost."""
+        letters, lost = "", 0
+        for letter in spelling(word):
+            if letter not in self._ranges:
+                plain = unaccented(letter.casefold()).translate(_STROKES)
+                lost += any(c not in self._ranges and (is_letter(c) or c.isdigit()) for c in plain)
+                letter = "".join(c for c in plain if c in self._ranges)
+            letters += letter
+        return letters if 3 * lost <= len(letters) else ""
+
+    def state(self) -> State:
+        return {"ngrams": self._ngrams, "stresses": self._stresses.tolist()}
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        NgramModel.from_state(state["ngrams"])  # refuse a damaged model now, not at its first use
+        if len(state["stresses"]) != 3 or not np.isfinite(state["stresses"]).all():
+            raise ValueError("expected three stress weights")
+        return cls(state["ngrams"], state["stresses"])
+
+
+# Letters that Unicode does not take apart into a plain letter and an accent.
+_STROKES = str.maketrans(
+    {"ø": "o", "ł": "l", "đ": "d", "ı": "i", "ħ": "h", "æ": "ae", "œ": "oe", "ð": "th", "þ": "th"}
+)
+
+
+def _graphones(
+    letters: Ints, runs: Array, phones: Array, symbols: tuple[str, ...]
+) -> tuple[list[str], Ints]:
+    """The names of the distinct graphones, sorted by letter, and the number of each occurrence."""
+    starts = runs.cumsum() - runs
+    ids: Array = letters
+    for k in range(runs.max()):
+        codes = ids.astype(np.int64) * (len(symbols) + 1)
+        codes += np.where(runs > k, phones.take(starts + k, mode="clip") + 1, 0)
+        ids = np.searchsorted(np.unique(codes), codes)
+    examples = np.empty(ids.max() + 1, np.int64)
+    examples[ids] = np.arange(len(ids))
+    names = [
+        " ".join([chr(letters[i]), *(symbols[p] for p in phones[starts[i] : starts[i] + runs[i]])])
+        for i in examples
+    ]
+    return names, ids.astype(np.int32)
+
+
+@kernel
+def _search(
+    model: BackoffAutomaton, ranges: Ints, seen: Array, scores: Doubles, paths: Ints, labels: Ints
+) -> None:
+    """Find the best paths whose i-th label is in ranges[i], and write them backwards to `labels`.
+
+    Row i of `scores` holds the paths of i letters in descending order, and the same row of `paths`
+    each one's state, last label and predecessor. The last row ends up with final weights added.
+    """
+    width = scores.shape[1]
+    scores[0, 0], paths[0, 0, 0] = 0.0, model.start
+    visit = 0
+    for i in range(len(ranges)):
+        for previous in range(width):
+            visit += 1
+            state, base = paths[i, previous, 0], scores[i, previous]
+            while state >= 0 and base > max(scores[i + 1, width - 1], scores[i + 1, 0] - _BEAM):
+                arc, end = model.offsets[state], model.offsets[state + 1]
+                high = end
+                while arc < high:
+                    middle = (arc + high) >> 1
+                    if model.labels[middle] < ranges[i, 0]:
+                        arc = middle + 1
+                    else:
+                        high = middle
+                while arc < end and model.labels[arc] < ranges[i, 1]:
+                    label, score = model.labels[arc], base + model.weights[arc]
+                    if i == len(ranges) - 1:
+                        score += model.final_weights[model.targets[arc]]
+                    if seen[label] != visit and score > scores[i + 1, width - 1]:
+                        slot = width - 1
+                        while slot > 0 and scores[i + 1, slot - 1] < score:
+                            scores[i + 1, slot] = scores[i + 1, slot - 1]
+                            for field in range(3):
+                                paths[i + 1, slot, field] = paths[i + 1, slot - 1, field]
+                            slot -= 1
+                        scores[i + 1, slot] = score
+                        paths[i + 1, slot, 0] = model.targets[arc]
+                        paths[i + 1, slot, 1] = label
+                        paths[i + 1, slot, 2] = previous
+                    seen[label] = visit  # a longer history's arc hides a shorter one's
+                    arc += 1
+                base += model.backoff_weights[state]
+                state = model.backoff_states[state]
+    for path in range(width):
+        slot = path
+        for i in range(len(ranges), 0, -1):
+            labels[path, len(ranges) - i] = paths[i, slot, 1]
+            slot = paths[i, slot, 2]

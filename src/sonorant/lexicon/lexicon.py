@@ -1,0 +1,212 @@
+"""Everything between a user's text and sequences of phones."""
+
+import logging
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
+from typing import NamedTuple, Self
+
+from sonorant.errors import SonorantError
+from sonorant.lexicon import espeak
+from sonorant.lexicon.dictionary import Dictionary, Pronunciation
+from sonorant.lexicon.graphones import MAX_LENGTH
+from sonorant.lexicon.letter_to_sound import LetterToSound, spelling
+from sonorant.lexicon.misfit import not_english, other_script, scripts
+from sonorant.lexicon.phones import classes_of, is_arpabet, nearest_phone
+from sonorant.lexicon.rules import Rule, with_variants
+from sonorant.text.numbers import primary_language
+from sonorant.text.tokeniser import Tokeniser
+from sonorant.text.tokens import Token, is_letter, unaccented
+from sonorant.types import State
+
+logger = logging.getLogger(__name__)
+
+_FULL_DICTIONARY = 20_000  # words; a smaller dictionary's gaps say nothing about a text's language
+_CACHED_WORDS = 1 << 18
+
+
+class Entry(NamedTuple):
+    pronunciations: tuple[Pronunciation, ...]  # none if the word cannot be said
+    guessed: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Lexicon:
+    """A dictionary, with the means to pronounce the words that it lacks."""
+
+    dictionary: Dictionary
+    language: str | None = None
+    letter_to_sound: LetterToSound | None = None
+    voice: str | None = None  # of espeak-ng, if that made the dictionary
+    letters: bool = False  # whether the phones are the letters themselves
+    rules: tuple[Rule, ...] = ()
+    _entries: dict[str, Entry] = field(default_factory=dict, init=False, repr=False)
+
+    @cached_property
+    def phones(self) -> tuple[str, ...]:
+        """Every phone that `pronounce` can return."""
+        guessed = self.letter_to_sound.phones if self.letter_to_sound else ()
+        made = (phone for rule in self.rules for phone in rule.replacement)
+        return tuple(sorted({*self.dictionary.phones, *guessed, *made}))
+
+    def tokenise(self, text: str) -> list[Token]:
+        return self._tokeniser.tokenise(text)
+
+    def pronounce(self, words: Iterable[str]) -> dict[str, Entry]:
+        """The entry of each normalised word. Safe to call from several threads."""
+        if len(self._entries) > _CACHED_WORDS:
+            self._entries.clear()
+        entries = {}
+        for word in words:
+            if (entry := self._entries.get(word)) is None:
+                entry = self._look_up(word)
+                if self.rules:
+                    entry = Entry(with_variants(entry.pronunciations, self.rules), entry.guessed)
+                self._entries[word] = entry
+            entries[word] = entry
+        return entries
+
+    def with_entries(self, entries: Mapping[str, Sequence[Pronunciation]]) -> Self:
+        """A copy in which these words' entries are replaced or added."""
+        return replace(self, dictionary=self.dictionary.updated(entries))
+
+    def with_rules(self, rules: Sequence[Rule]) -> Self:
+        """A copy that also gives the variants that these rules, and no others, make."""
+        return replace(self, rules=tuple(rules))
+
+    def misfit(self, text: str) -> str | None:
+        """Why this text is plainly not in the lexicon's language, or None."""
+        tokens = self.tokenise(text)
+        reason = other_script(tokens, self._scripts)
+        if reason is None and primary_language(self.language) == "en":
+            is_full = len(self.dictionary) >= _FULL_DICTIONARY
+            reason = not_english(tokens, self._knows if is_full else str.isascii)
+        return reason
+
+    @cached_property
+    def _tokeniser(self) -> Tokeniser:
+        return Tokeniser(self.language, self._knows)
+
+    @cached_property
+    def _scripts(self) -> Counter[str]:
+        words = self.dictionary.words
+        return scripts("".join(words[:: 1 + len(words) // 2000]))
+
+    def _knows(self, word: str) -> bool:
+        return word in self.dictionary or bool(word.endswith("'s") and self._possessive(word))
+
+    def _look_up(self, word: str) -> Entry:
+        if word in self.dictionary:
+            return Entry(self.dictionary[word], guessed=False)
+        if possessive := self._possessive(word):
+            return Entry(possessive, guessed=False)
+        if word.isalpha() and (plain := unaccented(word)) in self.dictionary and self._is_arpabet:
+            return Entry(self.dictionary[plain], guessed=False)  # café, naïve
+        if self.letters:
+            return Entry(self._in_own_phones(_letters(word)), guessed=False)
+        if self.voice and espeak.is_installed() and len(word) <= MAX_LENGTH:
+            return Entry(self._in_own_phones(espeak.phonemise([word], self.voice)[0]), guessed=True)
+        return Entry(self.letter_to_sound.guess(word) if self.letter_to_sound else (), guessed=True)
+
+    @cached_property
+    def _is_arpabet(self) -> bool:
+        return is_arpabet(self.dictionary.phones)
+
+    def _possessive(self, word: str) -> tuple[Pronunciation, ...]:
+        """A listed English word with 's, whose sound follows from the phone before it."""
+        if not (word.endswith("'s") and word[:-2] in self.dictionary and self._is_arpabet):
+            return ()
+        variants = []
+        for phones, probability in self.dictionary[word[:-2]]:
+            last = classes_of(phones[-1])
+            ending = ("IH0", "Z") if "sibilant" in last else ("Z",) if "voiced" in last else ("S",)
+            for own, _ in self._in_own_phones(ending):
+                variants.append(Pronunciation(phones + own, probability))
+        return tuple(variants)
+
+    def _in_own_phones(self, phones: Sequence[str]) -> tuple[Pronunciation, ...]:
+        nearest = tuple(filter(None, (nearest_phone(p, self.dictionary.phones) for p in phones)))
+        return (Pronunciation(nearest),) if nearest else ()
+
+    def state(self) -> State:
+        state: State = {
+            "dictionary": self.dictionary.state(),
+            "language": self.language,
+            "voice": self.voice,
+            "letters": self.letters,
+            "rules": [{k: list(v) for k, v in asdict(rule).items()} for rule in self.rules],
+        }
+        if self.letter_to_sound:
+            state["letter_to_sound"] = self.letter_to_sound.state()
+        return state
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        guesser = state.get("letter_to_sound")
+        return cls(
+            Dictionary.from_state(state["dictionary"]),
+            state["language"],
+            LetterToSound.from_state(guesser) if guesser else None,
+            state["voice"],
+            bool(state["letters"]),
+            tuple(Rule(**{k: tuple(v) for k, v in rule.items()}) for rule in state["rules"]),
+        )
+
+
+def build_lexicon(
+    texts: Iterable[str],
+    *,
+    dictionary: Dictionary | None,
+    language: str | None,
+    letters: bool = False,
+) -> Lexicon:
+    """The lexicon for training on `texts`: from a dictionary, else espeak-ng, else the letters."""
+    if language is None and dictionary is not None and _is_english(dictionary):
+        language = "en"
+    if dictionary is not None and not letters:
+        logger.info("Pronunciations come from the dictionary, and are guessed where it has none.")
+        return Lexicon(dictionary, language, LetterToSound.train(dictionary))
+
+    voice = None
+    if language and not letters and espeak.is_installed():
+        voice = espeak.find_voice(language)
+    words = _vocabulary(texts, language)
+    if voice:
+        logger.info("Pronunciations come from espeak-ng's voice %s.", voice)
+        spoken = espeak.phonemise(words, voice)
+    else:
+        if letters:
+            logger.info("Letters stand in for phones.")
+        else:
+            remedy = "install sonorant[espeak]" if language else "a language"
+            logger.warning(
+                "Letters stand in for phones. For phones, give a dictionary or %s.", remedy
+            )
+        spoken = list(map(_letters, words))
+    dictionary = Dictionary(
+        {word: [Pronunciation(said)] for word, said in zip(words, spoken, strict=True) if said}
+    )
+    if not dictionary:
+        raise SonorantError("the transcripts hold no words that can be pronounced")
+    guesser = LetterToSound.train(dictionary) if voice else None
+    return Lexicon(dictionary, language, guesser, voice, letters=not voice)
+
+
+def _is_english(dictionary: Dictionary) -> bool:
+    common = ("the", "and", "of", "you", "one", "two", "three", "yes")
+    return is_arpabet(dictionary.phones) or sum(word in dictionary for word in common) >= 7
+
+
+def _vocabulary(texts: Iterable[str], language: str | None) -> list[str]:
+    tokeniser = Tokeniser(language, known=lambda word: False)
+    tokens = {token for text in texts for token in tokeniser.tokenise(text)}
+    words = {word for token in tokens for reading in token.readings for word in reading}
+    return sorted(word for word in words if len(word) <= MAX_LENGTH)
+
+
+def _letters(word: str) -> tuple[str, ...]:
+    if len(word) > MAX_LENGTH or re.search(r"\d", word):
+        return ()
+    return tuple(filter(is_letter, spelling(word)))
