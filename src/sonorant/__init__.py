@@ -6,6 +6,11 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from sonorant.audio import Audio as Audio
     from sonorant.errors import SonorantError as SonorantError
+    from sonorant.model.file import load_model as load_model
+    from sonorant.model.model import Model as Model
+    from sonorant.tasks.align import align as align
+    from sonorant.tasks.info import info as info
+    from sonorant.tasks.train import train as train
     from sonorant.transcript import Transcript as Transcript
 
 __version__ = "0.1.0"
@@ -15,6 +20,11 @@ _HOMES = {
     "Audio": "audio",
     "SonorantError": "errors",
     "Transcript": "transcript",
+    "Model": "model.model",
+    "align": "tasks.align",
+    "info": "tasks.info",
+    "load_model": "model.file",
+    "train": "tasks.train",
 }
 __all__ = list(_HOMES)
 

@@ -6,7 +6,9 @@ from typing import Annotated
 import typer
 
 from sonorant import __version__
+from sonorant.cli.align import align
 from sonorant.cli.terminal import say, show_messages
+from sonorant.cli.train import info, train
 from sonorant.errors import SonorantError, UsageError
 
 app = typer.Typer(
@@ -16,6 +18,9 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+app.command()(align)
+app.command()(train)
+app.command()(info)
 
 
 def _print_version(wanted: bool) -> None:

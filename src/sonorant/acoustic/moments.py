@@ -1,0 +1,30 @@
+"""Sufficient statistics of diagonal Gaussians. Those of separate shards add."""
+
+import numpy as np
+
+from sonorant.acoustic.gmm import Occupancy
+from sonorant.jit import kernel
+from sonorant.types import Doubles, Floats
+
+
+@kernel
+def gather_moments(frames: Floats, occupancy: Occupancy, owner_count: int) -> Doubles:
+    """A row for each owner: its count, then its sums of frames, then its sums of squares."""
+    size = frames.shape[1]
+    moments = np.zeros((owner_count, 1 + 2 * size))
+    for i in range(len(occupancy.frames)):
+        frame, row = frames[occupancy.frames[i]], moments[occupancy.owners[i]]
+        weight, sums, squares = np.float64(occupancy.weights[i]), row[1:], row[1 + size :]
+        row[0] += weight
+        for d in range(size):
+            sums[d] += weight * frame[d]
+        for d in range(size):
+            squares[d] += weight * frame[d] * frame[d]
+    return moments
+
+
+def mean_and_variance(moments: Doubles) -> tuple[Doubles, Doubles]:
+    size = moments.shape[-1] // 2
+    averages = moments[..., 1:] / np.maximum(moments[..., :1], 1e-10)
+    mean = averages[..., :size]
+    return mean, np.maximum(averages[..., size:] - mean**2, 0)

@@ -1,0 +1,58 @@
+"""`sonorant align`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import sonorant
+from sonorant.cli.common import Channel, Dictionary, Jobs, Language, Rules, from_zero
+from sonorant.cli.tally import finish
+from sonorant.cli.terminal import progress_bars
+
+
+def align(
+    source: Annotated[
+        Path, typer.Argument(metavar="CORPUS|AUDIO", help="A corpus folder, or one recording.")
+    ],
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="For the results.")],
+    text: Annotated[Path | None, typer.Argument(help="The one recording's transcript.")] = None,
+    model: Annotated[
+        str | None,
+        typer.Option(
+            "--model",
+            metavar="MODEL",
+            help="By default the bundled English one, or else one trained on the corpus.",
+        ),
+    ] = None,
+    dictionary: Dictionary = None,
+    language: Language = None,
+    formats: Annotated[
+        str,
+        typer.Option(
+            "--formats",
+            "-f",
+            metavar="LIST",
+            help="Any of textgrid, eaf, json, csv, ctm, stm, srt, vtt, mlf, rttm, txt, html.",
+        ),
+    ] = "textgrid",
+    rules: Rules = None,
+    channel: Channel = None,
+    jobs: Jobs = None,
+) -> None:
+    """Find when each word and phone of a transcript was said."""
+    with progress_bars() as progress:
+        results = sonorant.align(
+            source,
+            text,
+            output=output,
+            model=model,
+            dictionary=dictionary,
+            language=language,
+            formats=formats,
+            rules=rules,
+            channel=from_zero(channel),
+            jobs=jobs,
+            progress=progress,
+        )
+    finish(results)

@@ -1,0 +1,25 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+Dictionary = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Pronunciations: a word, then its phones.")
+]
+Language = Annotated[str | None, typer.Option(metavar="CODE", help="Such as en, nl or ru.")]
+Rules = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Rules that propose pronunciation variants.")
+]
+Channel = Annotated[
+    int | None,
+    typer.Option(min=1, metavar="N", help="Counted from 1. By default, wherever the speech is."),
+]
+Jobs = Annotated[
+    int | None, typer.Option("--jobs", "-j", min=1, metavar="N", help="By default, all cores.")
+]
+
+
+def from_zero(channel: int | None) -> int | None:
+    return None if channel is None else channel - 1

@@ -1,0 +1,31 @@
+"""What a front end is, and the table of their names."""
+
+from typing import Protocol
+
+from sonorant.features.mfcc import Mfcc
+from sonorant.types import Floats, State
+
+
+class FrontEnd(Protocol):
+    """Samples to static frames. Frame t stands for the time from t * step to (t + 1) * step.
+
+    The first value of each frame is its log energy.
+    """
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def rate(self) -> int: ...
+
+    @property
+    def step(self) -> float: ...
+
+    def __call__(self, samples: Floats) -> Floats: ...
+
+    def state(self) -> State:
+        """The keyword arguments that make this front end again."""
+        ...
+
+
+FRONT_ENDS = {Mfcc.name: Mfcc}

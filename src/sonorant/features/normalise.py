@@ -1,0 +1,48 @@
+"""Mean and variance normalisation of one speaker's frames."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from sonorant.types import Bools, Floats
+
+# How many frames the typical speaker counts for. A few words say more about their sounds than
+# about their speaker.
+_MEAN_PRIOR = 30
+_VARIANCE_PRIOR = 200
+_LOUD_RANGE = 7.0  # in natural logarithms of energy: 30 dB
+
+
+class Voice(NamedTuple):
+    """The mean and variance of static frames during speech."""
+
+    mean: Floats
+    variance: Floats
+
+
+def loud(frames: Floats) -> Bools:
+    """The frames that are likely speech, however much silence surrounds them."""
+    energy = np.sort(frames[:, 0])
+    floor, peak = energy[len(energy) // 20], energy[-1 - min(len(energy) // 50, 100)]
+    chosen: Bools = frames[:, 0] >= max(peak - _LOUD_RANGE, floor + 0.2 * (peak - floor))
+    return chosen
+
+
+def measure_voice(pieces: Sequence[Floats], typical: Voice | None = None) -> Voice:
+    """Measure one speaker, leaning on the `typical` speaker where there is little speech."""
+    frames = np.concatenate(pieces)
+    speech = frames[loud(frames)].astype(np.float64)
+    count, mean, variance = len(speech), speech.mean(axis=0), speech.var(axis=0)
+    if typical is not None:
+        # The level is left alone: gain is arbitrary.
+        mean[1:] += (typical.mean - mean)[1:] * _MEAN_PRIOR / (count + _MEAN_PRIOR)
+        variance += (typical.variance - variance) * _VARIANCE_PRIOR / (count + _VARIANCE_PRIOR)
+    return Voice(mean.astype(np.float32), np.maximum(variance, 1e-4).astype(np.float32))
+
+
+def normalise(pieces: Sequence[Floats], typical: Voice | None = None) -> list[Floats]:
+    """One speaker's pieces, with the speech in them at mean 0 and variance 1."""
+    voice = measure_voice(pieces, typical)
+    scale = 1 / np.sqrt(voice.variance)
+    return [(piece - voice.mean) * scale for piece in pieces]

@@ -1,0 +1,45 @@
+"""Nested dictionaries of JSON values and arrays, as one zip. Reading it runs no code."""
+
+import json
+import zipfile
+from io import BytesIO
+from typing import Any
+
+import numpy as np
+
+from sonorant.files import atomic_write
+from sonorant.types import State, StrPath
+
+INDEX = "index.json"
+_ARRAY = "$array"
+_MOST_BYTES = 4 << 30  # unpacked
+
+
+def write_archive(state: State, path: StrPath, *, compress: bool = True) -> None:
+    """The same state always gives the same bytes."""
+    members: dict[str, bytes] = {}
+
+    def set_aside(array: Any) -> State:
+        name, buffer = f"{len(members)}.npy", BytesIO()
+        np.save(buffer, np.asarray(array, order="C"), allow_pickle=False)
+        members[name] = buffer.getvalue()
+        return {_ARRAY: [name]}
+
+    members[INDEX] = json.dumps(state, default=set_aside, sort_keys=True).encode()
+    method = zipfile.ZIP_DEFLATED if compress else zipfile.ZIP_STORED
+    with atomic_write(path) as temporary, zipfile.ZipFile(temporary, "w") as archive:
+        for name, content in members.items():
+            archive.writestr(zipfile.ZipInfo(name), content, method, compresslevel=4)
+
+
+def read_archive(archive: zipfile.ZipFile) -> State:
+    if sum(member.file_size for member in archive.infolist()) > _MOST_BYTES:
+        raise ValueError(f"it unpacks to more than {_MOST_BYTES >> 30} GB")
+
+    def restore(value: State) -> Any:
+        if isinstance(value.get(_ARRAY), list):
+            return np.load(BytesIO(archive.read(value[_ARRAY][0])), allow_pickle=False)
+        return value
+
+    state: State = json.loads(archive.read(INDEX), object_hook=restore)
+    return state

@@ -1,0 +1,77 @@
+"""The model file."""
+
+import zipfile
+import zlib
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+from sonorant.errors import UsageError
+from sonorant.model.archive import INDEX, read_archive, write_archive
+from sonorant.model.model import Model
+from sonorant.types import StrPath
+
+FORMAT_VERSION = 1
+ENGLISH = "english"
+ENGLISH_PATH = Path(__file__).with_name("english.model")
+
+_TRAIN = "Train one with `sonorant train CORPUS --dictionary FILE -o MODEL`."
+# What a damaged or foreign file can raise while it is unpacked and checked.
+DAMAGE = (
+    zipfile.BadZipFile,
+    zlib.error,
+    ArithmeticError,
+    AttributeError,
+    EOFError,
+    LookupError,
+    MemoryError,
+    RuntimeError,
+    TypeError,
+    ValueError,
+)
+
+
+def save_model(model: Model, path: StrPath) -> None:
+    write_archive({"format": "sonorant model", "version": FORMAT_VERSION, **model.state()}, path)
+
+
+def load_model(source: StrPath | Model) -> Model:
+    """Read a model file, or the bundled model by its name, `english`."""
+    if isinstance(source, Model):
+        return source
+    if str(source) == ENGLISH and not Path(source).is_file():
+        return _english()
+    try:
+        with zipfile.ZipFile(source) as archive:
+            if any(name.endswith("final.mdl") for name in archive.namelist()):
+                raise UsageError(
+                    "this is a model of Montreal Forced Aligner, which Sonorant cannot use",
+                    f"{_TRAIN} It takes the same corpus and dictionary, and about a minute.",
+                    path=source,
+                )
+            state = read_archive(archive)
+        if state["version"] > FORMAT_VERSION:
+            raise UsageError(
+                f"the model has format {state['version']}, and this Sonorant reads up to "
+                f"{FORMAT_VERSION}",
+                "Upgrade Sonorant.",
+                path=source,
+            )
+        return Model.from_state(state)
+    except OSError as error:
+        remedy = f"Name a model file, or `{ENGLISH}` for the bundled one. {_TRAIN}"
+        raise UsageError(f"cannot read the model: {error.strerror}", remedy, path=source) from None
+    except DAMAGE as error:
+        cause = f"this is not a Sonorant model, or it is damaged ({error})"
+        raise UsageError(cause, f"Copy it again. Or: {_TRAIN}", path=source) from None
+
+
+def is_model(path: Path) -> bool:
+    with suppress(OSError, *DAMAGE), zipfile.ZipFile(path) as archive:
+        return INDEX in archive.namelist()
+    return False
+
+
+@cache
+def _english() -> Model:
+    return load_model(ENGLISH_PATH)

@@ -1,0 +1,200 @@
+"""The units' hidden Markov models: their shapes, their tied states and their transitions."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from enum import IntEnum
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from sonorant.jit import kernel
+from sonorant.search.graph import SILENT, Graph, make_graph
+from sonorant.types import Bools, Floats, Ints, State
+
+NO_UNIT = -1  # a node that only joins arcs
+PAUSE, NOISE = 0, 1  # every model's first units; both count as a pause in their neighbours' context
+FIRST_PHONE = 2
+NOISE_LABEL = "spn"
+LEAF = -1
+PLACE_COLUMN = 3  # of a context
+
+_PHONE_STATES = 3
+_PAUSE_STATES = 5  # an entry, three fully connected ones, and an exit
+_NOISE_STATES = 5  # all tied, so that they only set a shortest duration
+
+
+class Place(IntEnum):
+    """Of a phone in its word."""
+
+    ALONE = 0
+    FIRST = 1
+    INSIDE = 2
+    LAST = 3
+
+
+class Tree(NamedTuple):
+    """Decision trees from a context, (left, centre, right, place), to a tied state."""
+
+    roots: Ints  # (units, most states); -1 past a unit's last state
+    nodes: Ints  # (nodes, 4): the context's column, a question, yes, no; or LEAF and a state
+    questions: Bools  # (questions, values)
+
+    @property
+    def state_count(self) -> int:
+        return int(np.sum(self.nodes[:, 0] == LEAF))
+
+
+class Arcs(NamedTuple):
+    sources: Ints
+    targets: Ints
+    weights: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Hmms:
+    phones: tuple[str, ...]  # of the units from FIRST_PHONE on
+    tree: Tree
+    stays: Floats  # each tied state's self-loop probability
+
+    @classmethod
+    def context_free(cls, phones: Sequence[str], bases: Sequence[str]) -> Self:
+        """One model for each base phone, shared by its stress and tone variants."""
+        roots = np.full((FIRST_PHONE + len(phones), _PAUSE_STATES), -1, np.int32)
+        roots[PAUSE], roots[NOISE, :_NOISE_STATES] = np.arange(_PAUSE_STATES), _PAUSE_STATES
+        firsts = _PAUSE_STATES + 1 + _PHONE_STATES * np.unique(bases, return_inverse=True)[1]
+        roots[FIRST_PHONE:, :_PHONE_STATES] = firsts[:, None] + np.arange(_PHONE_STATES)
+        nodes = np.full((roots.max() + 1, 4), LEAF, np.int32)
+        nodes[:, 1] = np.arange(len(nodes))
+        questions = np.zeros((0, max(len(roots), len(Place))), np.bool_)
+        return cls(tuple(phones), Tree(roots, nodes, questions), np.full(len(nodes), 0.7, "f4"))
+
+    @cached_property
+    def unit_ids(self) -> dict[str, int]:
+        return {phone: unit for unit, phone in enumerate(self.phones, FIRST_PHONE)}
+
+    @cached_property
+    def sizes(self) -> Ints:
+        """Each unit's number of states."""
+        sizes: Ints = (self.tree.roots >= 0).sum(axis=1, dtype=np.int32)
+        return sizes
+
+    @cached_property
+    def uses_context(self) -> Bools:
+        roots = self.tree.roots
+        asks: Bools = np.any((self.tree.nodes[roots, 0] != LEAF) & (roots >= 0), axis=1)
+        return asks
+
+    @property
+    def noise_state(self) -> int:
+        """The state that is trained on all speech: any sound fits it, and none fits it well."""
+        return int(self.tree.nodes[self.tree.roots[NOISE, 0], 1])
+
+    def label(self, unit: int) -> str:
+        return self.phones[unit - FIRST_PHONE] if unit >= FIRST_PHONE else ("", NOISE_LABEL)[unit]
+
+    def tied_states(self, contexts: Ints) -> Ints:
+        """The states of each (left, centre, right, place) row, padded with -1."""
+        return _tied_states(*self.tree, contexts)
+
+    def unroll(self, units: Ints, tied_states: Ints, labels: Ints, arcs: Arcs) -> Graph:
+        """Replace each node of a graph of units by its states, which inherit its label."""
+        return make_graph(*_unroll(units, tied_states, labels, *arcs, self.sizes, self._log_moves))
+
+    def renamed(self, likes: Mapping[str, str]) -> Self:
+        """Models for other phones, each of which sounds, and acts as context, like a known one."""
+        roots, nodes, questions = self.tree
+        order = [PAUSE, NOISE, *(self.unit_ids[known] for known in likes.values())]
+        about_units = ~np.isin(np.arange(len(questions)), nodes[nodes[:, 0] == PLACE_COLUMN, 1])
+        wider = np.zeros((len(questions), max(len(order), len(Place))), np.bool_)
+        wider[:, : len(Place)] = questions[:, : len(Place)]
+        wider[about_units, : len(order)] = questions[about_units][:, order]
+        return replace(self, phones=tuple(likes), tree=Tree(roots[order], nodes, wider))
+
+    def state(self) -> State:
+        return {"phones": list(self.phones), "stays": self.stays, **self.tree._asdict()}
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        roots, nodes = state["roots"].astype(np.int32), state["nodes"].astype(np.int32)
+        questions, stays = state["questions"].astype(np.bool_), state["stays"].astype(np.float32)
+        key, asked, *children = nodes.T
+        inner, index = key != LEAF, np.arange(len(nodes))
+        if not (
+            roots.shape == (FIRST_PHONE + len(state["phones"]), _PAUSE_STATES)
+            and np.all(np.diff((roots >= 0).astype(int), prepend=1) <= 0)
+            and roots[:, 0].min() >= 0
+            and roots.max() < len(nodes)
+            and len(children) == 2
+            and questions.shape[1] >= max(len(roots), len(Place))
+            and np.all((key >= LEAF) & (key < 4) & (asked >= 0))
+            and np.all(asked < np.where(inner, len(questions), len(stays)))
+            and all(np.all(((child > index) & (child < len(nodes)))[inner]) for child in children)
+            and np.all((stays > 0) & (stays < 1))
+        ):
+            raise ValueError("its decision trees are inconsistent")
+        return cls(tuple(state["phones"]), Tree(roots, nodes, questions), stays)
+
+    @cached_property
+    def _log_moves(self) -> Floats:
+        moves: Floats = np.log(np.stack([self.stays, 1 - self.stays], axis=1))
+        return moves
+
+
+@kernel
+def _tied_states(roots: Ints, nodes: Ints, questions: Bools, contexts: Ints) -> Ints:
+    states = np.empty((len(contexts), roots.shape[1]), np.int32)
+    for row in range(len(contexts)):
+        for position in range(roots.shape[1]):
+            node = roots[contexts[row, 1], position] if contexts[row, 1] != NO_UNIT else -1
+            while node >= 0 and nodes[node, 0] != LEAF:
+                yes = questions[nodes[node, 1], contexts[row, nodes[node, 0]]]
+                node = nodes[node, 2 if yes else 3]
+            states[row, position] = nodes[node, 1] if node >= 0 else SILENT
+    return states
+
+
+@kernel
+def _unroll(
+    units: Ints,
+    tied_states: Ints,
+    unit_labels: Ints,
+    unit_sources: Ints,
+    unit_targets: Ints,
+    unit_weights: Floats,
+    sizes: Ints,
+    log_moves: Floats,
+) -> tuple[Ints, Ints, Ints, Ints, Floats]:
+    firsts, room = np.zeros(len(units) + 1, np.int32), len(unit_sources)
+    for n in range(len(units)):
+        size = sizes[units[n]] if units[n] != NO_UNIT else 1
+        firsts[n + 1] = firsts[n] + size
+        room += size * size if units[n] == PAUSE else 2 * size
+    states, labels = np.empty(firsts[-1], np.int32), np.empty(firsts[-1], np.int32)
+    sources, targets = np.empty(room, np.int32), np.empty(room, np.int32)
+    weights, count = np.empty(room, np.float32), 0
+    for n in range(len(units)):
+        first, last = firsts[n], firsts[n + 1] - 1
+        for node in range(first, last + 1):
+            state = states[node] = tied_states[n, node - first]
+            labels[node] = unit_labels[n]
+            if state == SILENT:
+                continue
+            low, high, branches = node, min(node + 1, last), 1
+            if units[n] == PAUSE and node < last:
+                low, high = min(node, first + 1), last - (node == first)
+                branches = high - low
+            for target in range(low, high + 1):
+                sources[count], targets[count] = node, target
+                weights[count] = log_moves[state, int(target != node)]
+                if target != node and branches > 1:
+                    weights[count] -= np.log(branches)
+                count += 1
+    for arc in range(len(unit_sources)):
+        last = firsts[unit_sources[arc] + 1] - 1
+        sources[count], targets[count] = last, firsts[unit_targets[arc]]
+        weights[count] = unit_weights[arc]
+        if states[last] != SILENT:
+            weights[count] += log_moves[states[last], 1]
+        count += 1
+    return states, labels, sources[:count], targets[:count], weights[:count]

@@ -1,0 +1,112 @@
+"""A trained model: all that is needed to align and to recognise."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from sonorant.acoustic.gmm import Gmm, Occupancy
+from sonorant.acoustic.transforms import fmllr, transformed
+from sonorant.features.context import project
+from sonorant.features.front_end import FRONT_ENDS, FrontEnd
+from sonorant.features.normalise import Voice, normalise
+from sonorant.lexicon.lexicon import Lexicon
+from sonorant.model.alignment import Alignment, joined
+from sonorant.model.hmms import Hmms
+from sonorant.model.pauses import Pauses
+from sonorant.model.text_graph import TextGraph, Tolerance, text_graph
+from sonorant.text.tokens import Token
+from sonorant.types import Floats, State
+
+_MOST_ADAPTATION_FRAMES = 8000  # more do not improve one transform
+_FEWEST_ADAPTATION_FRAMES = 100
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    front_end: FrontEnd
+    voice: Voice  # of the typical speaker
+    projection: Floats  # from a window of normalised frames to features
+    hmms: Hmms
+    scorer: Gmm
+    # Set when `scorer` expects features adapted to their speaker: it scores them before that.
+    first_pass_scorer: Gmm | None
+    lexicon: Lexicon
+    pauses: Pauses
+    about: State = field(default_factory=dict)
+
+    @property
+    def unadapted_scorer(self) -> Gmm:
+        return self.first_pass_scorer or self.scorer
+
+    def features(self, pieces: Sequence[Floats]) -> list[Floats]:
+        """From the front end's frames of one speaker to features, not yet adapted."""
+        return [project(piece, self.projection) for piece in normalise(pieces, self.voice)]
+
+    def text_graph(self, tokens: Sequence[Token], tolerance: Tolerance | None = None) -> TextGraph:
+        return text_graph(tokens, self.lexicon, self.hmms, self.pauses, tolerance)
+
+    def adapted(
+        self, features: Sequence[Floats], alignments: Sequence[Alignment | None]
+    ) -> list[Floats] | None:
+        """One speaker's features, adapted by the first pass's alignments; None if too few."""
+        used = [(f, a.speech()) for f, a in zip(features, alignments, strict=True) if a]
+        if not used or not self.first_pass_scorer:
+            return None
+        speech = joined([speech for _, speech in used], [len(f) for f, _ in used])
+        transform = self.speaker_transform(np.concatenate([f for f, _ in used]), speech)
+        return None if transform is None else [transformed(f, transform) for f in features]
+
+    def speaker_transform(
+        self, features: Floats, speech: Occupancy, scored: Floats | None = None
+    ) -> Floats | None:
+        """The affine transform that adapts one speaker's features, if there is enough speech.
+
+        `scored` are the same frames under an earlier transform, if the speaker has one.
+        """
+        if len(speech.frames) < _FEWEST_ADAPTATION_FRAMES:
+            return None
+        speech = speech.select(slice(None, None, -(-len(speech.frames) // _MOST_ADAPTATION_FRAMES)))
+        if scored is None:
+            gaussians = self.unadapted_scorer.share(features, speech)
+        else:
+            gaussians = self.scorer.share(scored, speech)
+        return fmllr(self.scorer, features, gaussians)
+
+    def state(self) -> State:
+        first = self.first_pass_scorer
+        return {
+            "about": self.about,
+            "front_end": {"name": self.front_end.name, "options": self.front_end.state()},
+            "voice": self.voice._asdict(),
+            "projection": self.projection,
+            "hmms": self.hmms.state(),
+            "scorer": {"name": self.scorer.name, **self.scorer.state()},
+            "first_pass_scorer": first and first.state(),
+            "lexicon": self.lexicon.state(),
+            "pauses": self.pauses.state(),
+        }
+
+    @classmethod
+    def from_state(cls, state: State) -> "Model":
+        first = state["first_pass_scorer"]
+        model = cls(
+            FRONT_ENDS[state["front_end"]["name"]](**state["front_end"]["options"]),
+            Voice(*(state["voice"][key].astype(np.float32) for key in Voice._fields)),
+            state["projection"].astype(np.float32, order="C"),
+            Hmms.from_state(state["hmms"]),
+            Gmm.from_state(state["scorer"]),
+            first and Gmm.from_state(first),
+            Lexicon.from_state(state["lexicon"]),
+            Pauses(**state["pauses"]),
+            state["about"],
+        )
+        scorer, first = model.scorer, model.unadapted_scorer
+        if not (
+            len(model.hmms.stays) == scorer.state_count
+            and np.array_equal(first.offsets, scorer.offsets)
+            and model.projection.shape[1] == scorer.means.shape[1] == first.means.shape[1]
+            and set(model.lexicon.phones) <= set(model.hmms.phones)
+        ):
+            raise ValueError("its parts do not fit each other")
+        return model

@@ -1,0 +1,76 @@
+"""Which model aligns a corpus, given the user's model, dictionary and language."""
+
+from collections import defaultdict
+from dataclasses import replace
+
+from sonorant.errors import UsageError
+from sonorant.lexicon.dictionary import Dictionary, read_dictionary
+from sonorant.lexicon.phones import base_phone
+from sonorant.model.file import ENGLISH, load_model
+from sonorant.model.model import Model
+from sonorant.text.numbers import primary_language
+from sonorant.types import StrPath
+
+_WORDS_SHOWN = 5
+
+
+def fitting_model(
+    model: StrPath | Model | None, dictionary: StrPath | None, language: str | None
+) -> Model | None:
+    """The named model, or the bundled one, with the dictionary laid over its own.
+
+    None means that no model was named and the bundled one does not fit: one must be trained.
+    """
+    wanted = primary_language(language)
+    if model is None and wanted not in (None, "en"):
+        return None
+    chosen = load_model(ENGLISH if model is None else model)
+    own = primary_language(chosen.lexicon.language)
+    if wanted and own and wanted != own:
+        raise UsageError(
+            f"the model is for the language '{own}', not '{language}'",
+            "Leave out --model, and one is trained on the corpus.",
+        )
+    if wanted and not own:
+        chosen = replace(chosen, lexicon=replace(chosen.lexicon, language=language))
+    if dictionary is None:
+        return chosen
+    entries, known = read_dictionary(dictionary), chosen.hmms.phones
+    # A stress or tone that the model never saw takes the model of its base phone.
+    bases = {base_phone(phone): phone for phone in known}
+    likes = {p: p if p in known else bases.get(base_phone(p)) for p in entries.phones}
+    lacking = {phone for phone, like in likes.items() if like is None}
+    if model is None and 2 * len(lacking) > len(likes):
+        return None
+    if lacking:
+        raise UsageError(
+            f"has phones that the model lacks: {_with_words(lacking, entries)}",
+            f"Use the model's phones ({' '.join(known)}), or train one with this dictionary.",
+            path=dictionary,
+        )
+    hmms = chosen.hmms.renamed({p: p for p in known} | {p: like or p for p, like in likes.items()})
+    return replace(chosen, hmms=hmms, lexicon=chosen.lexicon.with_entries(entries))
+
+
+def with_rules(model: Model, path: StrPath) -> Model:
+    from sonorant.lexicon.rules import read_rules
+
+    lexicon = model.lexicon.with_rules(read_rules(path))
+    if lacking := sorted(set(lexicon.phones) - set(model.hmms.phones)):
+        raise UsageError(
+            f"makes phones that the model lacks: {' '.join(lacking)}",
+            f"Use the model's phones ({' '.join(model.hmms.phones)}).",
+            path=path,
+        )
+    return replace(model, lexicon=lexicon)
+
+
+def _with_words(phones: set[str], dictionary: Dictionary) -> str:
+    users: defaultdict[str, list[str]] = defaultdict(list)
+    for word, variants in dictionary.items():
+        for phone in phones.intersection(p for variant in variants for p in variant.phones):
+            users[phone].append(word)
+    return "; ".join(
+        f"{phone} (in {', '.join(words[:_WORDS_SHOWN])}{' ...' * (len(words) > _WORDS_SHOWN)})"
+        for phone, words in sorted(users.items())
+    )

@@ -1,0 +1,27 @@
+"""Describe a model."""
+
+from typing import Any
+
+from sonorant.model.file import FORMAT_VERSION, load_model
+from sonorant.model.model import Model
+from sonorant.types import StrPath
+
+
+def info(model: StrPath | Model) -> dict[str, Any]:
+    """What a model is made of and what it was trained on, as JSON values."""
+    model = load_model(model)
+    return {
+        "format": FORMAT_VERSION,
+        **model.about,
+        "language": model.lexicon.language,
+        "front_end": model.front_end.name,
+        "sampling_rate": model.front_end.rate,
+        "feature_size": model.projection.shape[1],
+        "acoustic_model": model.scorer.name,
+        "speaker_adapted": model.first_pass_scorer is not None,
+        "tied_states": model.scorer.state_count,
+        "gaussians": len(model.scorer.weights),
+        "words": len(model.lexicon.dictionary),
+        "letter_to_sound": model.lexicon.letter_to_sound is not None,
+        "phones": list(model.hmms.phones),
+    }

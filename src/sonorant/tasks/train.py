@@ -1,0 +1,153 @@
+"""Train a model on a corpus."""
+
+import logging
+import os
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
+from pathlib import Path
+from statistics import median
+
+from sonorant import __version__
+from sonorant.corpus.layouts import Corpus, Recording, read_corpus
+from sonorant.errors import SonorantError, UsageError
+from sonorant.features.front_end import FRONT_ENDS
+from sonorant.files import atomic_write
+from sonorant.lexicon.dictionary import read_dictionary
+from sonorant.lexicon.lexicon import build_lexicon
+from sonorant.lexicon.phones import read_classes
+from sonorant.lexicon.rules import read_rules
+from sonorant.model.file import ENGLISH, is_model, load_model, save_model
+from sonorant.model.model import Model
+from sonorant.tasks.examples import read_examples
+from sonorant.training.recipe import FROM_FLAT, Plan, flat_model
+from sonorant.training.run import run_stages
+from sonorant.training.seed import FROM_SEED, borrowed
+from sonorant.types import Progress, StrPath, no_progress
+
+logger = logging.getLogger(__name__)
+
+UNITS = ("triphone", "phone", "letter")
+ACOUSTIC_MODELS = ("gmm",)
+STARTS = ("auto", "flat", ENGLISH)
+
+_FEW_MINUTES = 600.0  # seconds of speech, below which a flat start does worse than borrowing
+_SURVEYED = 24  # recordings whose headers stand for the corpus
+_TELEPHONE_RATE = 8000
+
+
+def _warn(failure: SonorantError) -> None:
+    logger.warning("%s", failure)
+
+
+def train(
+    corpus: StrPath | Sequence[StrPath] | Corpus,
+    output: StrPath | None = None,
+    *,
+    dictionary: StrPath | None = None,
+    language: str | None = None,
+    units: str = UNITS[0],
+    features: str = "mfcc",
+    acoustic: str = ACOUSTIC_MODELS[0],
+    start: str = STARTS[0],
+    rules: StrPath | None = None,
+    classes: StrPath | None = None,
+    channel: int | None = None,
+    jobs: int | None = None,
+    progress: Progress = no_progress,
+    on_failure: Callable[[SonorantError], None] = _warn,
+) -> Model:
+    """Train a model, and write it to `output`. The same input gives the same model.
+
+    `start` is "flat", or "english" to adapt the bundled model; "auto" does that for under ten
+    minutes of speech. `rules` proposes pronunciation variants, and `classes` gives the decision
+    trees' questions. `on_failure` is told of each input that is left out. With an `output`, an
+    interrupted run goes on from its last finished stage when it is started again.
+    """
+    _check_name("units", units, UNITS)
+    _check_name("features", features, FRONT_ENDS)
+    _check_name("acoustic model", acoustic, ACOUSTIC_MODELS)
+    _check_name("start", start, STARTS)
+    if not isinstance(corpus, Corpus):
+        corpus = read_corpus([corpus] if isinstance(corpus, str | os.PathLike) else corpus)
+    if output is not None:
+        _check_output(Path(output))
+    for problem in corpus.problems:
+        on_failure(problem)
+    if not corpus.recordings:
+        raise SonorantError("there is no recording with a transcript to train on")
+
+    plain = build_lexicon(
+        [r.transcript.text for r in corpus.recordings if r.transcript],
+        dictionary=None if dictionary is None else read_dictionary(dictionary),
+        language=language,
+        letters=units == "letter",
+    )
+    lexicon = plain if rules is None else plain.with_rules(read_rules(rules))
+    plan = Plan(plain, units != "phone", list(read_classes(classes).values()) if classes else ())
+    rate, seconds = _survey(corpus.recordings)
+    model = None
+    if start == ENGLISH or (start == "auto" and plan.in_context and seconds < _FEW_MINUTES):
+        model = borrowed(load_model(ENGLISH), lexicon)
+        if not model and start == ENGLISH:
+            raise UsageError("the phones are neither IPA nor ARPAbet", "Use `--start flat`.")
+    front_end = model.front_end if model else FRONT_ENDS[features]()
+    if not model and rate < front_end.rate:
+        front_end = FRONT_ENDS[features](rate=_TELEPHONE_RATE)
+
+    groups, voice = read_examples(
+        corpus.recordings,
+        lexicon,
+        front_end,
+        model.voice if model else None,
+        channel=channel,
+        jobs=jobs,
+        progress=progress,
+        on_failure=on_failure,
+    )
+    stages = FROM_SEED if model else FROM_FLAT
+    model = model or flat_model(front_end, voice, lexicon, FROM_FLAT[0].choose(groups))
+    checkpoint = None if output is None else Path(f"{output}.checkpoint")
+    model = run_stages(
+        stages, model, groups, plan, checkpoint=checkpoint, jobs=jobs, progress=progress
+    )
+    examples = [example for group in groups for example in group.examples]
+    about = {
+        "made_by": f"sonorant {__version__}",
+        "units": units,
+        "start": ENGLISH if stages is FROM_SEED else "flat",
+        "utterances": len(examples),
+        "hours": round(sum(len(e.frames) for e in examples) * front_end.step / 3600, 3),
+    }
+    model = replace(model, about=about)
+    if output is not None and checkpoint:
+        save_model(model, output)
+        checkpoint.unlink(missing_ok=True)
+    return model
+
+
+def _check_name(what: str, name: str, known: Collection[str]) -> None:
+    if name not in known:
+        raise UsageError(f"unknown {what} '{name}'", f"Choose from: {', '.join(known)}.")
+
+
+def _check_output(path: Path) -> None:
+    """Refuse now, rather than after the work, and never replace what is not a model."""
+    if path.exists() and not is_model(path):
+        raise UsageError("exists, and is not a Sonorant model", "Choose another name.", path=path)
+    with atomic_write(path.with_name(f".{path.name}.probe")) as probe:
+        probe.touch()
+    path.with_name(f".{path.name}.probe").unlink()
+
+
+def _survey(recordings: Sequence[Recording]) -> tuple[float, float]:
+    """The corpus's usual sampling rate and its length in seconds, from a sample of headers."""
+    infos = []
+    for recording in recordings[:: -(-len(recordings) // _SURVEYED)]:
+        try:
+            infos.append(recording.audio.info())
+        except SonorantError:
+            continue  # it is reported when it is read
+    if not infos:
+        return float("inf"), 0.0
+    seconds = sum(info.duration or 0.0 for info in infos) * len(recordings) / len(infos)
+    return median(info.rate for info in infos), seconds

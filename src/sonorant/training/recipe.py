@@ -1,0 +1,166 @@
+"""The stages of training, in order. Sizes follow the amount of speech."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from math import inf
+import os
+
+import numpy as np
+
+from sonorant.acoustic.estimator import GmmEstimator
+from sonorant.acoustic.gmm import Occupancy
+from sonorant.acoustic.moments import gather_moments
+from sonorant.features.context import derivatives, project
+from sonorant.features.front_end import FrontEnd
+from sonorant.features.normalise import Voice, loud
+from sonorant.lexicon.lexicon import Lexicon
+from sonorant.lexicon.phones import base_phone
+from sonorant.model.hmms import PAUSE, Hmms
+from sonorant.model.model import Model
+from sonorant.model.pauses import Pauses
+from sonorant.training.pronunciations import learn_pronunciations
+from sonorant.training.shard import Example, SpeakerGroup
+from sonorant.training.trainer import Trainer
+
+def E(k, d): return float(os.environ.get(k, d))
+
+_LDA_REACH = int(E("REACH", 3))
+_LDA_SIZE = 40
+_FRAMES_A_GAUSSIAN = E("FPG", 100)
+_MOST_GAUSSIANS = 60_000
+# The scale of the scores and the beam in each round of Baum-Welch. Soft first rounds keep the
+# flat start out of poor optima.
+_ANNEALING = ((0.1, inf), (0.1, 40.0), (0.15, 30.0), (0.2, 30.0), (0.3, 40.0), (0.5, 60.0))
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What the user chose."""
+
+    lexicon: Lexicon  # without any rules' variants
+    in_context: bool = True
+    classes: Sequence[frozenset[str]] = ()  # the trees' questions; none means found from the data
+
+
+@dataclass(frozen=True)
+class Stage:
+    name: str
+    run: Callable[[Trainer, Plan], None]
+    passes: int  # over the data, roughly: for the progress bar
+    most_frames: float = inf
+    prefers_short: bool = False
+
+    def choose(self, groups: Sequence[SpeakerGroup]) -> list[Example]:
+        """An even sample of the examples."""
+        examples = [example for group in groups for example in group.examples]
+        if self.prefers_short:
+            examples.sort(key=lambda example: len(example.frames))
+            lengths = np.cumsum([len(example.frames) for example in examples])
+            enough = max(self.most_frames, lengths[len(examples) // 3])
+            examples = examples[: 1 + np.searchsorted(lengths, enough)]
+        share = min(1.0, self.most_frames / sum(len(example.frames) for example in examples))
+        return [e for i, e in enumerate(examples) if i * share // 1 > (i - 1) * share // 1]
+
+
+def flat_model(
+    front_end: FrontEnd, voice: Voice, lexicon: Lexicon, examples: Sequence[Example]
+) -> Model:
+    """All phones alike, from the loud frames; and the pause, from the quiet ones."""
+    hmms, projection = context_free(lexicon.phones), derivatives(len(voice.mean))
+    moments = sum(
+        gather_moments(
+            project(example.frames, projection),
+            Occupancy.of_path(loud(example.frames).astype(np.int32)),
+            2,
+        )
+        for example in examples
+    )
+    is_speech = np.ones(len(hmms.stays), np.int32)
+    is_speech[hmms.tree.roots[PAUSE]] = 0
+    scorer = GmmEstimator().initialise(np.asarray(moments)[is_speech])
+    return Model(front_end, voice, projection, hmms, scorer, None, lexicon, Pauses())
+
+
+def context_free(phones: Sequence[str]) -> Hmms:
+    return Hmms.context_free(phones, [base_phone(phone) for phone in phones])
+
+
+def _phones(trainer: Trainer, plan: Plan) -> None:
+    for scale, beam in _ANNEALING:
+        trainer.expect(scale=scale, beam=beam)
+        trainer.reestimate()
+    states = trainer.model.scorer.state_count
+    for size in (1.5, 2.5, 4, 6):
+        trainer.align()
+        trainer.grow(min(size * states, max(states, _gaussians(trainer))))
+
+
+def _contexts(trainer: Trainer, plan: Plan) -> None:
+    trainer.align()
+    _tie(trainer, plan, 0.8)
+    trainer.grow(0.3 * _gaussians(trainer))
+    trainer.align()
+    trainer.grow(0.6 * _gaussians(trainer))
+
+
+def _transforms(trainer: Trainer, plan: Plan) -> None:
+    trainer.align()
+    trainer.estimate_lda(_LDA_REACH, _LDA_SIZE)
+    _tie(trainer, plan, 1.0)
+    for share in (0.2, 0.35, 0.6):
+        trainer.estimate_mllt()
+        trainer.grow(share * _gaussians(trainer))
+    trainer.estimate_mllt()
+
+
+def _speakers(trainer: Trainer, plan: Plan) -> None:
+    trainer.align()
+    update_pronunciations(trainer, plan)
+    trainer.adapt_speakers()
+    _tie(trainer, plan, 1.0)
+    trainer.grow(0.3 * _gaussians(trainer))
+    trainer.adapt_speakers()
+    trainer.reestimate()
+    trainer.align()
+    trainer.grow(0.6 * _gaussians(trainer))
+    trainer.adapt_speakers()
+    trainer.reestimate()
+    trainer.align()
+    trainer.grow(_gaussians(trainer))
+    trainer.reestimate()
+    update_pronunciations(trainer, plan)
+    trainer.estimate_first_pass_scorer()
+
+
+def _gaussians(trainer: Trainer) -> float:
+    return min(trainer.frame_count / _FRAMES_A_GAUSSIAN, _MOST_GAUSSIANS)
+
+
+def _tie(trainer: Trainer, plan: Plan, share: float) -> None:
+    hmms = context_free(trainer.model.hmms.phones)
+    leaves = share * E("LEAVES", 0.4) * min(trainer.frame_count, 2e7) ** 0.6 if plan.in_context else 0
+    classes = [
+        {unit for phone, unit in hmms.unit_ids.items() if {phone, base_phone(phone)} & members}
+        for members in plan.classes
+    ]
+    trainer.tie(hmms, int(leaves), classes)
+
+
+def update_pronunciations(trainer: Trainer, plan: Plan) -> None:
+    aligned = [
+        (example.graph(trainer.model), alignment)
+        for shard in trainer.shards
+        for example, alignment in shard.alignments.items()
+    ]
+    trainer.model = learn_pronunciations(trainer.model, plan.lexicon, aligned)
+    for shard in trainer.shards:
+        for example in shard.examples:
+            example.text = None
+
+
+FROM_FLAT = (
+    Stage("Training phones", _phones, 25, 120_000, prefers_short=True),
+    Stage("Training phones in context", _contexts, 16, 500_000),
+    Stage("Training LDA and MLLT", _transforms, 26, 800_000),
+    Stage("Training with speaker adaptation", _speakers, 24),
+)

@@ -1,0 +1,43 @@
+"""Training on a few minutes of speech: borrow another model's phones, and adapt them."""
+
+from dataclasses import replace
+import os
+
+from sonorant.lexicon.lexicon import Lexicon
+from sonorant.lexicon.phones import nearest_phone
+from sonorant.model.model import Model
+from sonorant.model.pauses import Pauses
+from sonorant.training.recipe import Plan, Stage, update_pronunciations
+from sonorant.training.trainer import Trainer
+
+_PRIOR = float(os.environ.get("MAP", 10.0))  # frames that each of the seed's Gaussians counts for
+_ROUNDS = int(os.environ.get("ROUNDS", 3))
+_LEAST_MAPPED = 0.8  # of the phones; below this, they are in no alphabet that we know
+_NEUTRAL_VOWEL = "ə"
+
+
+def borrowed(seed: Model, lexicon: Lexicon) -> Model | None:
+    """The seed with another lexicon, each of whose phones sounds like the nearest of its own."""
+    known = seed.hmms.phones
+    nearest = {p: p if p in known else nearest_phone(p, known) for p in lexicon.phones}
+    if sum(map(bool, nearest.values())) < _LEAST_MAPPED * len(nearest):
+        return None
+    neutral = nearest_phone(_NEUTRAL_VOWEL, known) or known[0]
+    hmms = seed.hmms.renamed({phone: like or neutral for phone, like in nearest.items()})
+    return replace(seed, hmms=hmms, lexicon=lexicon, pauses=Pauses(seed.pauses.overall), about={})
+
+
+def _adapt(trainer: Trainer, plan: Plan) -> None:
+    seed = trainer.model
+    trainer.model = replace(seed, scorer=seed.unadapted_scorer)
+    trainer.align(transitions=False)
+    trainer.model = seed
+    for _ in range(_ROUNDS):
+        trainer.adapt_speakers()
+        trainer.align(transitions=False)
+        trainer.adapt_means(seed, _PRIOR)
+    update_pronunciations(trainer, plan)
+    trainer.adapt_first_pass_means(seed, _PRIOR)
+
+
+FROM_SEED = (Stage("Adapting the English model", _adapt, 12),)

@@ -1,0 +1,170 @@
+"""A fixed part of the training data, and the map steps that run on it.
+
+Each step returns sums that add over shards. A speaker group lies within one shard, so its
+transform never leaves it.
+"""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from sonorant.acoustic.gmm import Occupancy
+from sonorant.acoustic.moments import gather_moments
+from sonorant.acoustic.transforms import mllt_statistics, transformed
+from sonorant.features.context import project, splice
+from sonorant.model.alignment import Alignment, best_alignment, joined
+from sonorant.model.model import Model
+from sonorant.model.text_graph import TextGraph
+from sonorant.model.unit_graph import compile_graph, path_contexts
+from sonorant.search.trellis import forward_backward
+from sonorant.text.tokens import Token
+from sonorant.training.tying import ContextMoments, distinct_contexts
+from sonorant.types import Doubles, Floats, Ints
+
+_BEAM = 130.0
+_NOISE_STRIDE = 8  # the spoken-noise state learns from every so many frames of speech
+_LEAST_POSTERIOR = 0.005
+
+
+@dataclass(eq=False)
+class Example:
+    """One utterance."""
+
+    frames: Floats  # from the front end, normalised
+    tokens: list[Token]
+    origin: int = 0  # the caller's number for it
+    text: TextGraph | None = None  # kept until the pronunciations change
+
+    def graph(self, model: Model) -> TextGraph:
+        self.text = self.text or model.text_graph(self.tokens)
+        return self.text
+
+
+@dataclass(eq=False)
+class SpeakerGroup:
+    """A few minutes of one voice."""
+
+    examples: list[Example]
+    transform: Floats | None = None
+
+
+@dataclass(eq=False)
+class Shard:
+    members: list[tuple[SpeakerGroup, list[Example]]]  # a stage may use only some examples
+    alignments: dict[Example, Alignment] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.examples = [example for _, examples in self.members for example in examples]
+        ends = np.cumsum([len(example.frames) for example in self.examples]).tolist()
+        self._rows = {
+            e: slice(end - len(e.frames), end) for e, end in zip(self.examples, ends, strict=True)
+        }
+        self.frame_count: int = ends[-1]
+        self.features = np.empty((0, 0), np.float32)
+        self.occupancy = self.speech = Occupancy.of_path(np.empty(0, np.int32))
+
+    def compute_features(self, model: Model, *, adapted: bool = True) -> None:
+        self.features = self.projected(model, adapted=adapted)
+
+    def projected(self, model: Model, *, adapted: bool) -> Floats:
+        features = np.empty((self.frame_count, model.projection.shape[1]), np.float32)
+        for group, examples in self.members:
+            for example in examples:
+                frames = project(example.frames, model.projection)
+                if adapted and group.transform is not None:
+                    frames = transformed(frames, group.transform)
+                features[self._rows[example]] = frames
+        return features
+
+    def align(self, model: Model) -> Doubles:
+        """Viterbi. Returns each state's frames, and how many of them it stayed after."""
+        self.alignments = {}
+        for example in self.examples:
+            text, features = example.graph(model), self.features[self._rows[example]]
+            graph = compile_graph(text.graph, model.hmms)
+            if found := best_alignment(text, graph, model.scorer, features, beam=_BEAM):
+                self.alignments[example] = found
+        return self.use_alignments(model)
+
+    def use_alignments(self, model: Model) -> Doubles:
+        states = np.full(self.frame_count + 1, -1, np.int32)
+        spoken = np.zeros(self.frame_count, np.bool_)
+        for example, alignment in self.alignments.items():
+            states[self._rows[example]] = alignment.states
+            spoken[self._rows[example]] = alignment.in_phone()
+        everything, stays = Occupancy.of_path(states[:-1]), states[:-1] == states[1:]
+        aligned = everything.owners >= 0
+        self.speech = everything.select(spoken)
+        return self._occupy(model, everything.select(aligned), stays[aligned])
+
+    def expect(self, model: Model, scale: float, beam: float) -> Doubles:
+        """Forward-backward, with all scores scaled. Returns what `align` does."""
+        parts, stays = [], []
+        for example in self.examples:
+            graph = compile_graph(example.graph(model).graph, model.hmms)
+            graph = graph._replace(weights=graph.weights * np.float32(scale))
+            features = self.features[self._rows[example]]
+            found = forward_backward(graph, model.scorer, features, beam=beam, scale=scale)
+            assert found  # examples that are too short for their text never reach training
+            kept = found.weights > _LEAST_POSTERIOR
+            parts.append(
+                Occupancy(found.frames, graph.states[found.nodes], found.weights).select(kept)
+            )
+            stays.append(found.stays[kept])
+        lengths = [len(example.frames) for example in self.examples]
+        return self._occupy(model, joined(parts, lengths), np.concatenate(stays))
+
+    def context_moments(self) -> ContextMoments:
+        contexts, rows = self._contexts()
+        distinct, owners = distinct_contexts(contexts)
+        occupancy = Occupancy(rows, owners, np.ones(len(rows), np.float32))
+        return ContextMoments(distinct, gather_moments(self.features, occupancy, len(distinct)))
+
+    def retie(self, model: Model) -> Doubles:
+        """Keep the alignments, and give their frames the states of new trees."""
+        for example, old in self.alignments.items():
+            table = old.per_frame(model.hmms.tied_states(path_contexts(old.units, old.places)))
+            states = table[np.arange(len(table)), old.positions]
+            self.alignments[example] = old._replace(states=states)
+        return self.use_alignments(model)
+
+    def lda_statistics(self, state_count: int, reach: int) -> tuple[Doubles, Doubles]:
+        """The moments of each state's spliced frames, and the sum of their outer products."""
+        spliced = np.concatenate([splice(example.frames, reach) for example in self.examples])
+        speech = spliced[self.speech.frames]
+        moments = gather_moments(spliced, self.speech, state_count)
+        return moments, (speech.T @ speech).astype(np.float64)
+
+    def mllt_statistics(self, model: Model, stride: int) -> tuple[float, Doubles]:
+        gaussians = model.scorer.share(self.features, self.speech.select(slice(None, None, stride)))
+        count = float(gaussians.weights.sum(dtype=np.float64))
+        return count, mllt_statistics(model.scorer, self.features, gaussians)
+
+    def adapt_speakers(self, model: Model) -> None:
+        """Estimate each group's transform anew, and apply it."""
+        for group, examples in self.members:
+            first, end = self._rows[examples[0]].start, self._rows[examples[-1]].stop
+            speech = self.speech.select(slice(*np.searchsorted(self.speech.frames, [first, end])))
+            plain = np.concatenate([project(e.frames, model.projection) for e in examples])
+            speech = speech._replace(frames=speech.frames - first)
+            group.transform = model.speaker_transform(plain, speech, self.features[first:end])
+            if group.transform is not None:
+                self.features[first:end] = transformed(plain, group.transform)
+
+    def _contexts(self) -> tuple[Ints, Ints]:
+        """The context and position of each aligned frame, and the frames' rows."""
+        contexts, rows = [np.empty((0, 5), np.int32)], [np.empty(0, np.int32)]
+        for example, found in self.alignments.items():
+            around = found.per_frame(path_contexts(found.units, found.places))
+            contexts.append(np.column_stack([around, found.positions]))
+            rows.append(np.arange(len(around), dtype=np.int32) + self._rows[example].start)
+        return np.concatenate(contexts), np.concatenate(rows)
+
+    def _occupy(self, model: Model, occupancy: Occupancy, stays: np.ndarray) -> Doubles:
+        count = len(model.hmms.stays)
+        moves = [np.bincount(occupancy.owners, w, count) for w in (occupancy.weights, stays)]
+        noise = self.speech.select(slice(None, None, _NOISE_STRIDE))
+        noise.owners[:] = model.hmms.noise_state
+        moves[0][model.hmms.noise_state] += len(noise.frames)
+        self.occupancy = Occupancy(*map(np.concatenate, zip(occupancy, noise, strict=True)))
+        return np.array(moves)

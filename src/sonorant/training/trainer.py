@@ -1,0 +1,163 @@
+"""The reduce steps: each maps over the shards, adds their sums in order, and updates the model."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import reduce
+from math import ceil, log
+from operator import iadd
+from typing import TypeVar
+
+import numpy as np
+
+from sonorant.acoustic.estimator import GmmEstimator
+from sonorant.acoustic.moments import gather_moments
+from sonorant.acoustic.transforms import lda, mllt
+from sonorant.model.hmms import Hmms
+from sonorant.model.model import Model
+from sonorant.parallel import parallel_map
+from sonorant.training.shard import Example, Shard, SpeakerGroup
+from sonorant.training.tying import grow_tree, merged, phone_questions
+from sonorant.types import Doubles
+
+Result = TypeVar("Result")
+
+# Shards are cut by the data alone, so that sums do not depend on the number of workers.
+_SHARD_COUNT = 16
+_SHARD_FRAMES = (15_000, 200_000)
+_MLLT_FRAMES = 60_000
+_NOISE_STAY = 0.9
+_NOISE_APPETITE = 5.0  # the spoken-noise state must cover every sound
+_GROWTH = 1.7  # of the number of Gaussians, from one iteration to the next
+
+
+class Trainer:
+    """A model in training, and the data that one stage uses."""
+
+    def __init__(
+        self,
+        model: Model,
+        groups: Sequence[SpeakerGroup],
+        chosen: Iterable[Example],
+        *,
+        jobs: int | None,
+        tick: Callable[[], None],
+    ) -> None:
+        self.model, self.shards = model, _cut_shards(groups, set(chosen))
+        self.frame_count = sum(shard.frame_count for shard in self.shards)
+        self._jobs, self._tick, self._estimator = jobs, tick, GmmEstimator()
+        self._state_counts = np.zeros(0)
+        self._compute_features()
+
+    def map(self, step: Callable[[Shard], Result]) -> Iterator[Result]:
+        yield from parallel_map(step, self.shards, self._jobs)
+        self._tick()
+
+    def total(self, step: Callable[[Shard], Doubles]) -> Doubles:
+        return reduce(iadd, self.map(step))
+
+    def align(self, *, transitions: bool = True) -> None:
+        moves = self.total(lambda shard: shard.align(self.model))
+        if transitions:
+            self._update_transitions(moves)
+
+    def expect(self, *, scale: float, beam: float) -> None:
+        self._update_transitions(self.total(lambda shard: shard.expect(self.model, scale, beam)))
+
+    def initialise_scorer(self) -> None:
+        """One Gaussian for each state, from the present alignments."""
+        count = len(self.model.hmms.stays)
+        moments = self.total(lambda shard: gather_moments(shard.features, shard.occupancy, count))
+        self.model = replace(self.model, scorer=self._estimator.initialise(moments))
+
+    def reestimate(self) -> None:
+        scorer = self._estimator.update(self.model.scorer, self._statistics())
+        self.model = replace(self.model, scorer=scorer)
+
+    def adapt_means(self, seed: Model, prior: float) -> None:
+        scorer = self._estimator.adapt(seed.scorer, self._statistics(), prior)
+        self.model = replace(self.model, scorer=scorer)
+
+    def grow(self, gaussians: float) -> None:
+        """Split and re-estimate, step by step, until there are about this many Gaussians."""
+        appetites = np.ones(len(self._state_counts))
+        appetites[self.model.hmms.noise_state] = _NOISE_APPETITE
+        have = len(self.model.scorer.weights)
+        steps = max(1, ceil(log(gaussians / have, _GROWTH)))
+        for target in np.geomspace(have, gaussians, steps + 1)[1:]:
+            scorer = self._estimator.grow(self.model.scorer, self._state_counts, target, appetites)
+            self.model = replace(self.model, scorer=scorer)
+            self.reestimate()
+            self.reestimate()
+
+    def tie(self, context_free: Hmms, leaves: int, classes: list[set[int]] | None) -> None:
+        """New trees and a new scorer. Without `classes`, the questions come from the data."""
+        seen, roots = reduce(merged, self.map(Shard.context_moments)), context_free.tree.roots
+        tree = grow_tree(seen, roots, classes or phone_questions(seen, roots), leaves)
+        stays = np.full(tree.state_count, 0.5, np.float32)
+        self.model = replace(self.model, hmms=replace(context_free, tree=tree, stays=stays))
+        self._update_transitions(self.total(lambda shard: shard.retie(self.model)))
+        self.initialise_scorer()
+
+    def estimate_lda(self, reach: int, size: int) -> None:
+        """New features. The scorer no longer fits them, and must be initialised again."""
+        count, moments, scatter = len(self.model.hmms.stays), np.zeros(1), np.zeros(1)
+        for more_moments, more_scatter in self.map(lambda s: s.lda_statistics(count, reach)):
+            moments, scatter = moments + more_moments, scatter + more_scatter
+        self.model = replace(self.model, projection=lda(moments, scatter, size))
+        self._compute_features()
+
+    def estimate_mllt(self) -> None:
+        stride = ceil(self.frame_count / _MLLT_FRAMES)
+        parts = list(self.map(lambda shard: shard.mllt_statistics(self.model, stride)))
+        rotation = mllt(*(reduce(iadd, column) for column in zip(*parts, strict=True)))
+        scorer = replace(self.model.scorer, means=self.model.scorer.means @ rotation)
+        self.model = replace(self.model, projection=self.model.projection @ rotation, scorer=scorer)
+        self._compute_features()
+        self.reestimate()
+
+    def adapt_speakers(self) -> None:
+        list(self.map(lambda shard: shard.adapt_speakers(self.model)))
+
+    def estimate_first_pass_scorer(self) -> None:
+        """The same Gaussians for unadapted features, by single-pass retraining."""
+        first = self._estimator.update(self.model.scorer, self._unadapted_statistics(), prune=False)
+        self.model = replace(self.model, first_pass_scorer=first)
+
+    def adapt_first_pass_means(self, seed: Model, prior: float) -> None:
+        first = self._estimator.adapt(seed.unadapted_scorer, self._unadapted_statistics(), prior)
+        self.model = replace(self.model, first_pass_scorer=first)
+
+    def _unadapted_statistics(self) -> Doubles:
+        scorer = self.model.scorer
+
+        def statistics(shard: Shard) -> Doubles:
+            gaussians = scorer.share(shard.features, shard.occupancy)
+            plain = shard.projected(self.model, adapted=False)
+            return gather_moments(plain, gaussians, len(scorer.weights))
+
+        return self.total(statistics)
+
+    def _statistics(self) -> Doubles:
+        scorer = self.model.scorer
+        return self.total(lambda s: self._estimator.accumulate(scorer, s.features, s.occupancy))
+
+    def _compute_features(self) -> None:
+        list(self.map(lambda shard: shard.compute_features(self.model)))
+
+    def _update_transitions(self, moves: Doubles) -> None:
+        self._state_counts, stayed = moves
+        stays = np.clip((stayed + 3) / (self._state_counts + 5), 0.05, 0.98).astype(np.float32)
+        stays[self.model.hmms.noise_state] = _NOISE_STAY
+        self.model = replace(self.model, hmms=replace(self.model.hmms, stays=stays))
+
+
+def _cut_shards(groups: Sequence[SpeakerGroup], chosen: set[Example]) -> list[Shard]:
+    total = sum(len(example.frames) for example in chosen)
+    size = np.clip(total / _SHARD_COUNT, *_SHARD_FRAMES)
+    members: dict[int, list[tuple[SpeakerGroup, list[Example]]]] = {}
+    before = 0
+    for group in groups:
+        if examples := [example for example in group.examples if example in chosen]:
+            members.setdefault(int(before // size), []).append((group, examples))
+            before += sum(len(example.frames) for example in examples)
+    return [Shard(shard) for shard in members.values()]
