@@ -14,7 +14,7 @@ from sonorant.decoding.opening import open_source
 from sonorant.decoding.resampling import resample
 from sonorant.decoding.source import AudioInfo as AudioInfo
 from sonorant.decoding.source import Block
-from sonorant.errors import SonorantError, UsageError
+from sonorant.errors import SonorantError
 from sonorant.types import Array, Floats, StrPath
 
 logger = logging.getLogger(__name__)

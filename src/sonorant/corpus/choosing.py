@@ -57,7 +57,9 @@ def with_channels(transcript: Transcript, path: Path, audio: Audio) -> Transcrip
 def _sides(transcript: Transcript) -> dict[str, int]:
     """The first half of the speakers' tiers is the first channel, if it is clear what half is."""
     speakers = transcript.speakers
-    tiers = [t.name for t in transcript.tiers if is_speech(t) and (t.name in speakers or not t.marks)]
+    tiers = [
+        t.name for t in transcript.tiers if is_speech(t) and (t.name in speakers or not t.marks)
+    ]
     if len(speakers) < 2 or not set(speakers) <= set(tiers):
         return {}
     readings = [

@@ -13,9 +13,9 @@ from sonorant.files import unreadable
 from sonorant.formats.registry import TRANSCRIPT_SUFFIXES
 
 # Lossless first: of two recordings with one name, the earlier is used.
-_AUDIO = """wav wave flac sph nist aif aiff aifc w64 rf64 bwf caf au snd wv ape opus ogg oga spx m4a m4b
-    aac mp3 mp2 wma amr awb gsm ac3 mka weba mp4 m4v mov mkv webm avi mpg mpeg mts m2ts ts ogv wmv
-    asf flv 3gp 3gpp mxf"""
+_AUDIO = """wav wave flac sph nist aif aiff aifc w64 rf64 bwf caf au snd wv ape opus ogg oga spx
+    m4a m4b aac mp3 mp2 wma amr awb gsm ac3 mka weba mp4 m4v mov mkv webm avi mpg mpeg mts m2ts ts
+    ogv wmv asf flv 3gp 3gpp mxf"""
 _AUDIO_RANKS = {f".{name}": rank for rank, name in enumerate(_AUDIO.split())}
 _TEXT_RANKS = {suffix: rank for rank, suffix in enumerate(TRANSCRIPT_SUFFIXES)}
 # What an output is called when a user's file has its name.
@@ -67,6 +67,8 @@ def namesakes(folder: Path, files: list[str], relative: PurePosixPath) -> dict[s
         texts[_BESIDE.sub("", stem)] += later
     found = {}
     for stem in sorted(audio.keys() | texts.keys()):
-        sounds, words = ([folder / file for _, file in sorted(kind[stem])] for kind in (audio, texts))
+        sounds, words = (
+            [folder / file for _, file in sorted(kind[stem])] for kind in (audio, texts)
+        )
         found[stem] = Namesakes(relative / (sounds[0].stem if sounds else stem), sounds, words)
     return found

@@ -48,7 +48,9 @@ def read_kaldi(folder: Path, *, transcribed: bool) -> Corpus:
 
 def kaldi_transcripts(folder: Path, problems: list[SonorantError]) -> dict[str, Transcript]:
     """By recording."""
-    texts = {key: " ".join(said.split()) for key, (_, said) in _table(folder / "text", problems).items()}
+    texts = {
+        key: " ".join(said.split()) for key, (_, said) in _table(folder / "text", problems).items()
+    }
     listing = folder / "segments"
     if not listing.exists():
         return {key: Transcript((Utterance(said),)) for key, said in texts.items()}
@@ -58,14 +60,20 @@ def kaldi_transcripts(folder: Path, problems: list[SonorantError]) -> dict[str, 
         try:
             said = texts.pop(key, "")
             if len(fields := rest.split()) not in (3, 4):
-                raise SonorantError(f"line {line} is malformed", "Give: utterance recording start end.")
+                raise SonorantError(
+                    f"line {line} is malformed", "Give: utterance recording start end."
+                )
             if not said:
-                raise SonorantError(f"{key} has no transcript", "Give its words in the file called text.")
+                raise SonorantError(
+                    f"{key} has no transcript", "Give its words in the file called text."
+                )
             recording, start, end, *channel = fields
             open_ended = seconds(end, line) == -1
             times = (seconds(start, line), inf) if open_ended else span(start, end, line)
             side = int(seconds(channel[0], line)) if channel else None
-            recordings[recording].append(Utterance(said, *times, speakers.get(key, (0, ""))[1], side))
+            recordings[recording].append(
+                Utterance(said, *times, speakers.get(key, (0, ""))[1], side)
+            )
         except SonorantError as error:
             error.path = listing
             problems.append(error)

@@ -1,6 +1,6 @@
 """Reads corpora in every layout that users bring."""
 
-import os
+import posixpath
 import re
 from collections.abc import Sequence
 from dataclasses import replace
@@ -97,7 +97,9 @@ class _Reader:
             try:
                 parts.append(self._folder(root) if _existing(root).is_dir() else self._file(root))
             except SonorantError as error:
-                parts.append(Corpus(problems=[SonorantError(error.cause, error.remedy, path=error.path)]))
+                parts.append(
+                    Corpus(problems=[SonorantError(error.cause, error.remedy, path=error.path)])
+                )
         return _merged(roots, parts)
 
     def _file(self, path: Path) -> Corpus:
@@ -157,13 +159,13 @@ def _merged(roots: list[Path], parts: list[Corpus]) -> Corpus:
     several = len(set(folders)) > 1
     # Folders on different drives have no common parent, so the drive is left out.
     places = [PurePosixPath(*folder.parts[1:]) for folder in folders]
-    shared = len(os.path.commonprefix([place.parts for place in places]))
+    shared = PurePosixPath(posixpath.commonpath(places or [""]))
     names = [recording.name for part in parts for recording in part.recordings]
     clashing = len(set(names)) < len(names)
     merged = Corpus(problems=[problem for part in parts for problem in part.problems])
     taken: dict[PurePosixPath, Path | None] = {}
     for place, part in zip(places, parts, strict=True):
-        label = PurePosixPath(*place.parts[shared:])
+        label = place.relative_to(shared)
         for recording in part.recordings:
             if several and recording.speaker:
                 recording = replace(recording, speaker=str(label / recording.speaker))

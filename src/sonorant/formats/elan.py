@@ -60,7 +60,9 @@ def _aligned_spans(
 ) -> dict[str, tuple[float, float]]:
     """Subdivisions whose borders have no time share out their parent's evenly, as ELAN shows."""
     following = {first: second for first, second, *_ in annotations.values()}
-    times = {s: ms / 1000 for pair in following.items() for s in pair if (ms := slots[s]) is not None}
+    times = {
+        s: ms / 1000 for pair in following.items() for s in pair if (ms := slots[s]) is not None
+    }
     for first in [slot for slot in following if slot in times]:
         chain = [first, following[first]]
         while chain[-1] not in times:

@@ -51,7 +51,9 @@ def _timed_lines(text: str, pattern: re.Pattern[str], ticks: int) -> list[Mark]:
 
 
 def _from_marks(marks: list[Mark]) -> Transcript:
-    levels = [[f for f in m.label.split() if not _SCORE.fullmatch(f)] or m.label.split() for m in marks]
+    levels = [
+        [f for f in m.label.split() if not _SCORE.fullmatch(f)] or m.label.split() for m in marks
+    ]
     depth = max(map(len, levels))
     scored = all(_SCORE.fullmatch("".join(mark.label.split()[1:2])) for mark in marks)
     brief = median(mark.end - mark.start for mark in marks) < _LONGEST_PHONE
@@ -80,7 +82,11 @@ def _unescaped(label: str) -> str:
 def _escaped(label: str) -> str:
     """HTK takes a leading quote for a string's start, and a number for a time or a score."""
     text = token(label).replace("\\", "\\\\")
-    return f'"{text}"' if _SCORE.fullmatch(text) or text.isdigit() else re.sub("^['\"]", r"\\\g<0>", text)
+    return (
+        f'"{text}"'
+        if _SCORE.fullmatch(text) or text.isdigit()
+        else re.sub("^['\"]", r"\\\g<0>", text)
+    )
 
 
 def parse_mlf(text: str) -> dict[str, Transcript]:
@@ -108,7 +114,9 @@ def render_txt(transcript: Transcript) -> str:
 
 def render_mlf(transcript: Transcript, name: str) -> str:
     """Phones with each word beside its first one, as HVite writes them; or words alone."""
-    words = sorted((w for u in transcript.utterances for w in spoken_words(u)), key=lambda w: w.start)
+    words = sorted(
+        (w for u in transcript.utterances for w in spoken_words(u)), key=lambda w: w.start
+    )
     with_phones = any(word.phones for word in words)
     lines = ["#!MLF!#", '"*/{}.lab"'.format(re.sub(r'["\n]', "_", name))]
     for word in words:

@@ -43,7 +43,14 @@ def parse_json(text: str) -> Transcript:
             document.get("timing"),
             tuple(map(_text, document.get("doubts", ()))),
         )
-    except (ValueError, TypeError, KeyError, AttributeError, OverflowError, RecursionError) as error:
+    except (
+        ValueError,
+        TypeError,
+        KeyError,
+        AttributeError,
+        OverflowError,
+        RecursionError,
+    ) as error:
         reason = f"{error} is missing" if isinstance(error, KeyError) else str(error)[:100]
         raise SonorantError(f"is not a valid JSON transcript: {reason}", "Correct it.") from error
 

@@ -83,6 +83,8 @@ def read_transcript(path: StrPath, *, name: str | None = None) -> Transcript:
 def render(transcript: Transcript, format: str, *, name: str) -> str:
     """The text of a file in `format`. Some formats call the recording by `name`."""
     if format not in _WRITERS:
-        raise UsageError(f"there is no text format {format!r}", f"Choose from {', '.join(_WRITERS)}.")
+        raise UsageError(
+            f"there is no text format {format!r}", f"Choose from {', '.join(_WRITERS)}."
+        )
     text: str = _load(_WRITERS[format])(transcript, *[name] * (format in _NAMING_RECORDINGS))
     return text

@@ -73,7 +73,9 @@ def parse_csv(text: str) -> Transcript:
         if status:
             words.append(Word(said, start, end, sure, status))
         elif words and words[-1].start <= (start + end) / 2 <= words[-1].end:
-            words[-1] = replace(words[-1], phones=(*words[-1].phones, Phone(said, start, end, sure)))
+            words[-1] = replace(
+                words[-1], phones=(*words[-1].phones, Phone(said, start, end, sure))
+            )
     groups += [(None, speaker, words) for speaker, words in loose.items()]
     utterances = (
         replace(head or Utterance(joined(words), speaker=speaker), words=tuple(words))
@@ -109,7 +111,9 @@ def _rows(text: str) -> Iterator[tuple[int, dict[str, str]]]:
             if row:
                 yield line, row
     except csv.Error as error:
-        raise SonorantError(f"line {first + reader.line_num}: {error}", "Check its quotes.") from error
+        raise SonorantError(
+            f"line {first + reader.line_num}: {error}", "Check its quotes."
+        ) from error
 
 
 def _header(lines: list[str]) -> tuple[int, str, list[tuple[str, str]]]:

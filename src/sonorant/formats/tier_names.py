@@ -1,5 +1,6 @@
 """What a tier's name says about its contents."""
 
+import re
 from enum import StrEnum
 
 from sonorant.transcript import Tier
@@ -19,7 +20,7 @@ class Role(StrEnum):
 
 UTTERANCES = "utterances"
 _ROLES = {role.value: role for role in Role} | {"word": Role.WORDS, "phone": Role.PHONES}
-_NOT_SPEECH = {"note", "comment", "pin"}
+_NOT_SPEECH = re.compile(r"note|comment|pin|.*(marker|translation|glos)")  # without a last s
 _NOBODY = {"", "utterance", "sentence", "phrase", "text", "transcript", "transcription", "default"}
 
 
@@ -36,7 +37,9 @@ def role_of(tier: Tier) -> tuple[str, Role | None]:
 
 def is_speech(tier: Tier) -> bool:
     """Whether a tier may hold a speaker's utterances."""
-    return not tier.points and role_of(tier)[1] is None and _singular(tier) not in _NOT_SPEECH
+    return (
+        not tier.points and role_of(tier)[1] is None and not _NOT_SPEECH.fullmatch(_singular(tier))
+    )
 
 
 def speaker_of(only_tier: Tier) -> str:

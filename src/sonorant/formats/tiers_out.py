@@ -82,7 +82,9 @@ def _lanes(utterances: list[Utterance]) -> list[list[Utterance]]:
     lanes: list[list[Utterance]] = [[]]
     ends = [-inf]
     for (start, end), utterance in sorted(((extent(u), u) for u in utterances), key=itemgetter(0)):
-        free = (at for at, busy in enumerate(ends) if end == -inf or busy <= start + _SLIGHT_OVERLAP)
+        free = (
+            at for at, busy in enumerate(ends) if end == -inf or busy <= start + _SLIGHT_OVERLAP
+        )
         if (at := next(free, len(lanes))) == len(lanes):
             lanes.append([])
             ends.append(end)

@@ -32,7 +32,9 @@ class Results(list[Transcript]):
 class Outputs:
     """Writes results under `folder`, replacing nothing but Sonorant's own untouched outputs."""
 
-    def __init__(self, folder: StrPath | None, formats: str | Sequence[str], corpus: Corpus) -> None:
+    def __init__(
+        self, folder: StrPath | None, formats: str | Sequence[str], corpus: Corpus
+    ) -> None:
         self.formats = _format_names(formats)
         self.folder = None if folder is None else Path(folder)
         if self.folder and self.folder.exists() and not self.folder.is_dir():
@@ -81,7 +83,9 @@ class Outputs:
             temporary.write_bytes(content)
             self._ledger.record(folder, path, content)
         if path != wanted:
-            logger.warning("%s is an input or your own work, so the result is in %s", wanted, path.name)
+            logger.warning(
+                "%s is an input or your own work, so the result is in %s", wanted, path.name
+            )
         return path
 
     def _stems(self, name: PurePosixPath) -> Iterator[str]:
@@ -100,7 +104,9 @@ def _format_names(formats: str | Sequence[str]) -> list[str]:
     names = [name.lower().lstrip(".") for name in listed.replace(",", " ").split()]
     for name in names or [""]:
         if name not in EXTENSIONS:
-            raise UsageError(f"there is no format {name!r}", f"Choose from {', '.join(EXTENSIONS)}.")
+            raise UsageError(
+                f"there is no format {name!r}", f"Choose from {', '.join(EXTENSIONS)}."
+            )
     return list(dict.fromkeys(names))
 
 
