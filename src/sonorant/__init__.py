@@ -9,8 +9,11 @@ if TYPE_CHECKING:
     from sonorant.model.file import load_model as load_model
     from sonorant.model.model import Model as Model
     from sonorant.tasks.align import align as align
+    from sonorant.tasks.check import check as check
     from sonorant.tasks.info import info as info
     from sonorant.tasks.train import train as train
+    from sonorant.tasks.score import score_boundaries as score_boundaries
+    from sonorant.tasks.score import score_wer as score_wer
     from sonorant.transcript import Transcript as Transcript
 
 __version__ = "0.1.0"
@@ -20,8 +23,11 @@ _HOMES = {
     "Audio": "audio",
     "SonorantError": "errors",
     "Transcript": "transcript",
+    "score_boundaries": "tasks.score",
+    "score_wer": "tasks.score",
     "Model": "model.model",
     "align": "tasks.align",
+    "check": "tasks.check",
     "info": "tasks.info",
     "load_model": "model.file",
     "train": "tasks.train",

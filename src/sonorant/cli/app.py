@@ -7,6 +7,8 @@ import typer
 
 from sonorant import __version__
 from sonorant.cli.align import align
+from sonorant.cli.check import check
+from sonorant.cli.score import score
 from sonorant.cli.terminal import say, show_messages
 from sonorant.cli.train import info, train
 from sonorant.errors import SonorantError, UsageError
@@ -18,8 +20,10 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+app.add_typer(score, name="score")
 app.command()(align)
 app.command()(train)
+app.command()(check)
 app.command()(info)
 
 

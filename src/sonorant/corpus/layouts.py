@@ -159,7 +159,7 @@ def _merged(roots: list[Path], parts: list[Corpus]) -> Corpus:
     several = len(set(folders)) > 1
     # Folders on different drives have no common parent, so the drive is left out.
     places = [PurePosixPath(*folder.parts[1:]) for folder in folders]
-    shared = PurePosixPath(posixpath.commonpath(places or [""]))
+    shared = PurePosixPath(posixpath.commonpath(places or [PurePosixPath()]))
     names = [recording.name for part in parts for recording in part.recordings]
     clashing = len(set(names)) < len(names)
     merged = Corpus(problems=[problem for part in parts for problem in part.problems])

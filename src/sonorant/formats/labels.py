@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import replace
-from itertools import pairwise
 from pathlib import PurePosixPath
 from statistics import median
 
@@ -11,7 +10,7 @@ from sonorant.formats.fields import PAUSE_LABELS, joined, spoken_words, token
 from sonorant.transcript import Mark, Phone, Transcript, Utterance, Word
 
 _TICKS = 10_000_000  # in a second
-_SHORTEST_WORD = 0.01
+_SHORTEST_LABEL = 0.0025  # seconds, as a file's mean
 _LONGEST_PHONE = 0.25  # as a file's median
 _IN_TICKS = re.compile(r"(\d{1,15})\s+(\d{1,15})\s+(\S.*)")
 _IN_SECONDS = re.compile(r"(\d+[.,]\d+)\s+(\d+[.,]\d+)(?:\s+(.*))?")
@@ -43,11 +42,10 @@ def _timed_lines(text: str, pattern: re.Pattern[str], ticks: int) -> list[Mark]:
             return []
         start, end = (float(field.replace(",", ".")) / ticks for field in match.group(1, 2))
         marks.append(Mark(" ".join((match[3] or "").split()), start, end))
-    ordered = all(a.start <= b.start for a, b in pairwise(marks))
-    if not marks or not ordered or any(mark.end < mark.start for mark in marks):
+    if not marks or any(mark.end < mark.start for mark in marks):
         return []
     words = sum(len(mark.label.split()) for mark in marks)
-    return marks if marks[-1].end - marks[0].start >= _SHORTEST_WORD * words / 4 else []
+    return marks if sum(mark.end - mark.start for mark in marks) >= _SHORTEST_LABEL * words else []
 
 
 def _from_marks(marks: list[Mark]) -> Transcript:

@@ -21,8 +21,11 @@ _OTHER_NAMES = {
 }
 _HEADINGS = {column: column for column in (*_COLUMNS, "duration")}
 _HEADINGS |= {name: column for column, names in _OTHER_NAMES.items() for name in names.split()}
-_HEADING = re.compile(r"([a-z]+?)[\W_]*(?:time|name|id)?[\W_]*(s|secs?|seconds|ms|msec)?\W*")
+_HEADING = re.compile(
+    rf"({'|'.join(_HEADINGS)})[\W_]*(?:time|name|id)?[\W_]*(s|secs?|seconds|ms|msec)?\W*"
+)
 _TITLE_ROWS = 20
+_LONGEST_CELL = 2**24  # an utterance may be a whole book
 # Spreadsheets run such cells. An apostrophe in front keeps them text, and comes off on reading.
 _FORMULA = re.compile(r"'*\s*[=+\-@]|'*[\t\r]")
 
@@ -96,6 +99,7 @@ def _rows(text: str) -> Iterator[tuple[int, dict[str, str]]]:
     """Each row's line number and its filled cells by column, with times in seconds."""
     lines = io.StringIO(text).readlines()
     first, delimiter, headings = _header(lines)
+    csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))
     reader = csv.reader(lines[first:], delimiter=delimiter, skipinitialspace=True, strict=True)
     try:
         for cells in reader:
@@ -123,8 +127,8 @@ def _header(lines: list[str]) -> tuple[int, str, list[tuple[str, str]]]:
             names = [name.strip(' "\n\t').lower() for name in line.split(delimiter)]
             headings: list[tuple[str, str]] = []
             for name in names:
-                match = _HEADING.fullmatch(name)
-                column = _HEADINGS.get(match[1], "") if match else ""
+                match = _HEADING.fullmatch(name[:80])
+                column = _HEADINGS[match[1]] if match else ""
                 second = (column != name and column in names) or column in dict(headings)
                 headings.append(("", "") if second or not match else (column, match[2] or ""))
             columns = set(dict(headings))
