@@ -10,9 +10,12 @@ from importlib.util import find_spec
 from typing import Any
 
 from sonorant.errors import UsageError
+from sonorant.lexicon.dictionary import Pronunciation, ranked
+from sonorant.lexicon.phones import manner
 from sonorant.text.numbers import primary_language
 
 _USUAL_VOICES = {"en": "en-us", "fr": "fr-fr", "zh": "cmn", "no": "nb"}
+_TONAL = ("cmn", "yue", "hak", "vi", "th", "shn", "my")
 _LANGUAGE_SWITCH = re.compile(r"\([a-z-]+\)")
 _LOCK = threading.Lock()  # the library keeps its voice and its output in global variables
 
@@ -42,7 +45,7 @@ def find_voice(language: str) -> str:
         if candidate in voices:
             return str(candidate)
     by_name = {re.split("[_ ]", name)[0].lower(): voice for voice, name in voices.items()}
-    close = [by_name.get(n, n) for n in get_close_matches(code, [*by_name, *voices], 3, 0.7)]
+    close = [by_name.get(n, n) for n in get_close_matches(code, [*by_name, *voices], 3, 0.8)]
     hint = ", ".join(f"{voice} ({voices[voice]})" for voice in close) or ", ".join(sorted(voices))
     raise UsageError(
         f"espeak-ng has no language {language!r}",
@@ -50,18 +53,29 @@ def find_voice(language: str) -> str:
     )
 
 
-def phonemise(words: Sequence[str], voice: str) -> list[tuple[str, ...]]:
-    """Each word's phones in IPA, with stress and tone marks on their vowels."""
+def pronounce(words: Sequence[str], voice: str) -> list[tuple[Pronunciation, ...]]:
+    """Each word's pronunciations in IPA, with stress and tone marks on their vowels."""
     with _LOCK:
         library = _library()
         library.set_voice(voice)
-        return [_phones(library.text_to_phonemes(word)) for word in words]
+        outputs = [library.text_to_phonemes(word) for word in words]
+    tonal = voice.split("-")[0] in _TONAL
+    entries = []
+    for word, output in zip(words, outputs, strict=True):
+        variants = [_phones(output, tonal)]
+        if len(letter := word.strip("'")) == 1 and manner(letter) not in ("vowel", None):
+            # A word of one consonant, such as Russian "в", is given the name of its letter.
+            variants.append(tuple(phone for phone in variants[0] if manner(phone) != "vowel"))
+        entries.append(ranked(Pronunciation(phones) for phones in variants if phones))
+    return entries
 
 
-def _phones(output: str) -> tuple[str, ...]:
+def _phones(output: str, tonal: bool) -> tuple[str, ...]:
     phones: list[str] = []
     for symbol in re.split(r"[_\s]+", _LANGUAGE_SWITCH.sub("_", output)):
         symbol = re.sub(r'[-"^#`.]', "", symbol)  # leaks from espeak-ng's own notation
+        if tonal:  # in which 3 is a vowel, so that the tone 3 comes out as one
+            symbol = re.sub("(?<=[^ˈˌ])ɜ$", "3", symbol)
         if any(unicodedata.category(c) in ("Ll", "Lo", "Lu") for c in symbol):
             phones.append(symbol)
         elif phones:  # length, palatalisation or tone, apart from its phone

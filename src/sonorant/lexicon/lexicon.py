@@ -10,7 +10,7 @@ from typing import NamedTuple, Self
 
 from sonorant.errors import SonorantError
 from sonorant.lexicon import espeak
-from sonorant.lexicon.dictionary import Dictionary, Pronunciation
+from sonorant.lexicon.dictionary import Dictionary, Pronunciation, ranked
 from sonorant.lexicon.graphones import MAX_LENGTH
 from sonorant.lexicon.letter_to_sound import LetterToSound, spelling
 from sonorant.lexicon.misfit import not_english, other_script, scripts
@@ -107,7 +107,8 @@ class Lexicon:
         if self.letters:
             return Entry(self._in_own_phones(_letters(word)), guessed=False)
         if self.voice and espeak.is_installed() and len(word) <= MAX_LENGTH:
-            return Entry(self._in_own_phones(espeak.phonemise([word], self.voice)[0]), guessed=True)
+            spoken = espeak.pronounce([word], self.voice)[0]
+            return Entry(self._in_own_phones(spoken), guessed=True)
         return Entry(self.letter_to_sound.guess(word) if self.letter_to_sound else (), guessed=True)
 
     @cached_property
@@ -122,13 +123,16 @@ class Lexicon:
         for phones, probability in self.dictionary[word[:-2]]:
             last = classes_of(phones[-1])
             ending = ("IH0", "Z") if "sibilant" in last else ("Z",) if "voiced" in last else ("S",)
-            for own, _ in self._in_own_phones(ending):
-                variants.append(Pronunciation(phones + own, probability))
-        return tuple(variants)
+            variants.append(Pronunciation(phones + ending, probability))
+        return self._in_own_phones(variants)
 
-    def _in_own_phones(self, phones: Sequence[str]) -> tuple[Pronunciation, ...]:
-        nearest = tuple(filter(None, (nearest_phone(p, self.dictionary.phones) for p in phones)))
-        return (Pronunciation(nearest),) if nearest else ()
+    def _in_own_phones(self, variants: Iterable[Pronunciation]) -> tuple[Pronunciation, ...]:
+        mapped = []
+        for phones, probability in variants:
+            nearest = (nearest_phone(phone, self.dictionary.phones) for phone in phones)
+            if own := tuple(filter(None, nearest)):
+                mapped.append(Pronunciation(own, probability))
+        return ranked(mapped)
 
     def state(self) -> State:
         state: State = {
@@ -175,7 +179,7 @@ def build_lexicon(
     words = _vocabulary(texts, language)
     if voice:
         logger.info("Pronunciations come from espeak-ng's voice %s.", voice)
-        spoken = espeak.phonemise(words, voice)
+        spoken = espeak.pronounce(words, voice)
     else:
         if letters:
             logger.info("Letters stand in for phones.")
@@ -185,9 +189,7 @@ def build_lexicon(
                 "Letters stand in for phones. For phones, give a dictionary or %s.", remedy
             )
         spoken = list(map(_letters, words))
-    dictionary = Dictionary(
-        {word: [Pronunciation(said)] for word, said in zip(words, spoken, strict=True) if said}
-    )
+    dictionary = Dictionary({word: said for word, said in zip(words, spoken, strict=True) if said})
     if not dictionary:
         raise SonorantError("the transcripts hold no words that can be pronounced")
     guesser = LetterToSound.train(dictionary) if voice else None
@@ -196,7 +198,7 @@ def build_lexicon(
 
 def _is_english(dictionary: Dictionary) -> bool:
     common = ("the", "and", "of", "you", "one", "two", "three", "yes")
-    return is_arpabet(dictionary.phones) or sum(word in dictionary for word in common) >= 7
+    return sum(word in dictionary for word in common) >= (2 if is_arpabet(dictionary.phones) else 7)
 
 
 def _vocabulary(texts: Iterable[str], language: str | None) -> list[str]:
@@ -206,7 +208,7 @@ def _vocabulary(texts: Iterable[str], language: str | None) -> list[str]:
     return sorted(word for word in words if len(word) <= MAX_LENGTH)
 
 
-def _letters(word: str) -> tuple[str, ...]:
-    if len(word) > MAX_LENGTH or re.search(r"\d", word):
-        return ()
-    return tuple(filter(is_letter, spelling(word)))
+def _letters(word: str) -> tuple[Pronunciation, ...]:
+    letters = tuple(filter(is_letter, spelling(word)))
+    sayable = 0 < len(letters) <= MAX_LENGTH and not re.search(r"\d", word)
+    return (Pronunciation(letters),) if sayable else ()

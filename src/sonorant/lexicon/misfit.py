@@ -12,16 +12,18 @@ _FOREIGN = frozenset(
     heb kan dan te op aan voor bij nu als hoe weer mij uit moet geen goed ben zou zal toch eens
     der das und ist nicht ich du sie wir ein eine zu mit auf den dem sich auch wie wer von im aber
     noch nur wenn mir mich dich doch sehr ja nein kann hast habe haben sind bist schon mal da
+    mein meine wieder warum viele ihr uns oder nach einen
     le la les et est un une des il elle ne pas que qui ce en au aux dans sur nous vous tu se sont
     avec mais ou cette ces ses sa mon moi tout bien très à été ça
+    oui c'est pourquoi fait faire suis peut
     el los las es una por para con del lo su muy pero como más yo mi si esta este y
-    di che non sono della gli io ma questo não uma em os um eu você
-    och att det är jag inte på og ikke nie się jest na że je jsem ir yra kad""".split()
+    di che non sono della gli io ma questo não uma em os eu você
+    och att det är jag inte på og ikke nie się jest na że je jsem ir yra kad""".split()  # noqa: SIM905
 )
 _ENGLISH = frozenset(
     """the and of to it you that he she they this with his her for not but are were have had has be
     been at on as by from or what which who there their my your our would will can could should if
-    when how about out up all said i it's i'm don't that's yes yeah""".split()
+    when how about out up all said i it's i'm don't that's yes yeah""".split()  # noqa: SIM905
 )
 _SHARED = frozenset(["of", "had", "her", "to", "on", "as", "i", "will", "are", "at", "for", "by"])
 

@@ -12,9 +12,9 @@ from sonorant.files import read_text
 from sonorant.types import StrPath
 
 _PLACES = (
-    "bilabial labiodental dental alveolar postalveolar retroflex palatal velar uvular pharyngeal "
-    "glottal"
-).split()
+    "bilabial", "labiodental", "dental", "alveolar", "postalveolar", "retroflex", "palatal",
+    "velar", "uvular", "pharyngeal", "glottal",
+)  # fmt: skip
 # The IPA chart: a voiceless and a voiced symbol for each place.
 _CONSONANTS = {
     "stop": "pb .. .. td .. ʈɖ cɟ kɡ qɢ ʡ. ʔ.",
@@ -187,6 +187,12 @@ def has_primary_stress(phone: str) -> bool:
     return _stress(phone) == "primary"
 
 
+def _position(sound: _Sound) -> float:
+    """A palatal nasal or liquid is made with the tongue's blade, and sounds more like n than ŋ."""
+    forward = _PLACES[sound.place] == "palatal" and sound.manner in ("nasal", "liquid")
+    return sound.place - 1.5 * forward
+
+
 def _distance(a: _Sound, b: _Sound) -> float:
     traits = a.traits ^ b.traits
     distance = 0.2 * len(traits) + len(traits & {"lateral", "rhotic", "sibilant"})
@@ -199,7 +205,7 @@ def _distance(a: _Sound, b: _Sound) -> float:
         return distance + 12
     if a.manner != b.manner:
         distance += _MANNER_DISTANCES.get(frozenset((a.manner, b.manner)), 4.0)
-    return distance + 0.5 * abs(a.place - b.place) + 0.9 * (a.voiced != b.voiced)
+    return distance + 0.5 * abs(_position(a) - _position(b)) + 0.9 * (a.voiced != b.voiced)
 
 
 def nearest_phone(phone: str, known: Sequence[str]) -> str | None:

@@ -52,11 +52,15 @@ def _members(element: str) -> list[str]:
     return element[1:-1].replace(",", " ").split()
 
 
+def _class_names(element: str) -> list[str]:
+    return _members(re.sub(r"(?<=\w)-", " ", element.lower()))
+
+
 def _matches(element: str, phone: str) -> bool:
     if not _is_group(element):
         return element in (phone, base_phone(phone))
     if element[0] == "[":
-        return classes_of(phone).issuperset(_members(element.lower()))
+        return classes_of(phone).issuperset(_class_names(element))
     return any(_matches(member, phone) for member in _members(element))
 
 
@@ -123,6 +127,6 @@ def _elements(text: str) -> tuple[str, ...]:
                 raise ValueError(f"the brackets of {element!r} do not pair up")
         elif not _members(element):
             raise ValueError(f"{element} is empty")
-        elif element[0] == "[" and not CLASS_NAMES.issuperset(_members(element.lower())):
+        elif element[0] == "[" and not CLASS_NAMES.issuperset(_class_names(element)):
             raise ValueError(f"{element} is not among: {', '.join(sorted(CLASS_NAMES))}")
     return elements

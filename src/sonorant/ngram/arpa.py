@@ -126,7 +126,7 @@ def _entries(block: bytes, order: int, line: int, ids: defaultdict[bytes, int]) 
     spellings = fields[(starts[:, None] + np.arange(1, order + 1)).ravel()].tolist()
     words = np.fromiter(map(ids.__getitem__, spellings), np.int32).reshape(-1, order)
     if order > 1 and len(ids) > known:
-        _require((words < known).all(axis=1), lines, "a word is not among the 1-grams")
+        _require(words.max(axis=1) < known, lines, "a word is not among the 1-grams")
     weights = _weights(fields[starts], lines)
     _require(weights < 1e-3, lines, "a log probability is above zero")
     backoffs = np.zeros_like(weights)
@@ -183,9 +183,7 @@ def _build(vocabulary: list[str], sections: list[_Ngrams]) -> NgramModel:
         words.append((keys % size).astype(np.int32))
         weights.append(weight)
         backoffs.append(backoff)
-    model = NgramModel(
-        vocabulary, len(sections), *map(np.concatenate, (parents, words, weights, backoffs))
-    )
+    model = NgramModel.from_levels(vocabulary, parents, words, weights, backoffs)
     _weigh_added_histories(model)
     return model
 

@@ -83,7 +83,7 @@ def estimate_from_ids(
     backoffs.append(np.zeros_like(weights[-1]))
     backoffs[0][0] = 0
     weights[1][begin] = NEVER
-    return NgramModel(vocabulary, order, *map(np.concatenate, (parents, words, weights, backoffs)))
+    return NgramModel.from_levels(vocabulary, parents, words, weights, backoffs)
 
 
 def _discounts(counts: Array) -> Doubles:

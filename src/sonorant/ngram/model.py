@@ -31,6 +31,11 @@ class NgramModel:
     weights: Floats
     backoffs: Floats
 
+    @classmethod
+    def from_levels(cls, vocabulary: list[str], *columns: list[Array]) -> Self:
+        """Join the parents, words, weights and back-offs of the root and of each order."""
+        return cls(vocabulary, len(columns[0]) - 1, *(np.concatenate(part) for part in columns))
+
     def levels(self) -> Iterator[slice]:
         """The nodes of each order, from unigrams up."""
         start = 1
@@ -129,8 +134,8 @@ class NgramModel:
             order,
             np.concatenate([root, np.repeat(np.arange(size, dtype=np.int32), children)]),
             np.concatenate([root, words.astype(np.int32)]),
-            weights.astype(np.float32) / -_STEPS_PER_NAT,
-            backoffs.astype(np.float32) / -_STEPS_PER_NAT,
+            np.divide(weights, -_STEPS_PER_NAT, dtype=np.float32),
+            np.divide(backoffs, -_STEPS_PER_NAT, dtype=np.float32),
         )
         ascending = (model.words[1:] > model.words[:-1]) | (model.parents[1:] > model.parents[:-1])
         if not ascending.all() or list(model.levels())[-1].stop != size:

@@ -46,8 +46,9 @@ _SIGNS = _table("""
     ³ cubed, . dot|point, / slash""")
 _SCALES = _table("k thousand|k., m million, mn million, b billion, bn billion, tn trillion")
 _MONTHS = (
-    "january february march april may june july august september october november december"
-).split()
+    "january", "february", "march", "april", "may", "june", "july", "august", "september",
+    "october", "november", "december",
+)  # fmt: skip
 _AMOUNT = r"(\d{1,3}(?:[, ]\d{2,3})*[, ]\d{3}|\d+|(?=\.\d))(?:\.(\d+))?"
 
 

@@ -203,8 +203,9 @@ class Tokeniser:
             if not known or (mixed_case and len(letters) <= 3):
                 *start, last = self._spelled(letters)
                 spelled = (*start, f"{last}'s" if capitals[2] else last)
-                sayable = known or re.search("[aeiouy]|[^a-z]", letters)
-                readings = (*readings, spelled) if sayable else (spelled, *readings)
+                readings = (
+                    (*readings, spelled) if known else _said_or_spelled(readings, spelled, letters)
+                )
             if _ROMAN.fullmatch(text):
                 readings = self._phrases(self._speller.roman(_roman_value(text))) + readings
         return readings
@@ -244,7 +245,7 @@ class Tokeniser:
             elif any(map(is_letter, piece)):
                 options = (self._clitics(piece),)
                 if len(piece) <= 3 and piece.isalpha() and re.search(r"\d", key) and "-" not in key:
-                    options += (self._spelled(piece),)
+                    options = _said_or_spelled(options, self._spelled(piece), piece)
             elif self._english and piece in "./" and 0 < index < len(pieces) - 1:
                 options = ((), *self._phrases(self._speller.sign(piece)))
             else:
@@ -293,6 +294,13 @@ class Tokeniser:
                 yield word.rstrip(",")
 
 
+def _said_or_spelled(
+    said: tuple[Reading, ...], spelled: Reading, letters: str
+) -> tuple[Reading, ...]:
+    """Letters with no vowel among them are more likely spelled out."""
+    return (*said, spelled) if re.search("[aeiouy]|[^a-z]", letters) else (spelled, *said)
+
+
 def _peel(piece: str) -> tuple[str, str, str]:
     """The punctuation before a word, the word, and the punctuation after it."""
 
@@ -319,7 +327,8 @@ def _pieces(key: str) -> list[str]:
             pieces += part[: len(part) - len(pieces[-1])]  # a currency is said after its amount
             continue
         for in_word, run in groupby(part, lambda c: is_letter(c) or c in "'\u200c\u200d"):
-            pieces += ["".join(run)] if in_word else run
+            characters = "".join(run)
+            pieces += [characters] if in_word else characters
     return pieces
 
 
