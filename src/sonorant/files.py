@@ -2,7 +2,6 @@
 
 import logging
 import os
-import re
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -19,8 +18,10 @@ _UNPACKERS = {".gz": "gzip", ".xz": "lzma", ".bz2": "bz2"}
 _PIECE_BYTES = 2**18
 # What people's editors write. Rarer code pages would win by chance on a short transcript.
 _WIDE = ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]
-_LATIN = ["cp1252", "cp1250", "cp1254", "cp1257"]
-_OTHER = ["cp1251", "koi8_r", "cp1253", "cp1255", "cp1256", "cp874", "cp932", "cp949", "cp950"]
+_CODE_PAGES = [f"cp{page}" for page in (1252, 1250, 1251, *range(1253, 1258), 874, 932, 949, 950)]
+_CODE_PAGES += ["koi8_r", "gb18030"]
+_WESTERN_ALPHABETS = ["àâæçèéêëîïôùûüÿœñö", "äöüßéàè", "áéíñóúüªºï", "àáâãçéêíóôõúªº", "àèéìòùíóúç"]
+_WESTERN_ALPHABETS += ["åäöæøéü", "áéíóúýðþæö"]
 _announced: set[str] = set()  # a corpus in one code page gets one warning
 
 
@@ -39,22 +40,17 @@ def read_text(path: StrPath) -> str:
 def _decoded(data: bytes, path: StrPath) -> str:
     from charset_normalizer import from_bytes
 
-    # Other scripts have whole words outside ASCII, where Latin ones have an accent or two.
-    latin = not re.search(rb"[\x80-\xff]{5}|(?<![a-zA-Z])[\xc0-\xff]{3} [\xc0-\xff]", data)
+    # The library's statistics need more text than one sentence's transcript has.
+    accents = {c for c in data.decode("cp1252", "replace").lower() if c.isalpha() and c > "~"}
+    western = any(accents <= set(alphabet) for alphabet in _WESTERN_ALPHABETS)
     wide = b"\0" in data or data[:2] in (b"\xff\xfe", b"\xfe\xff")
-    pages = _LATIN if latin else [*_LATIN, *_OTHER, "gb18030"]
-    matches = from_bytes(data, cp_isolation=_WIDE if wide else pages, threshold=0.7)
-    if (best := matches.best()) is None:
+    pages = _WIDE if wide else _CODE_PAGES[:1] if western else _CODE_PAGES
+    if (best := from_bytes(data, cp_isolation=pages, threshold=0.7).best()) is None:
         raise SonorantError("is not text in a known encoding", "Save it as UTF-8.", path=path)
-    # A few accents fit several code pages equally well, and the Western one is the most used.
-    western = (m for m in matches if "cp1252" in m.could_be_from_charset)
-    if latin and not re.search(rb"[a-z][\xa1-\xac\xb3\xb9-\xbf][a-z]", data):  # symbols in words
-        best = next((m for m in western if m.coherence >= best.coherence - 0.03), best)
-    if not wide and best.encoding not in _announced:
+    if not wide and not western and best.encoding not in _announced:
         _announced.add(best.encoding)
-        logger.warning(
-            "%s is read as %s. If its letters look wrong, save it as UTF-8.", path, best.encoding
-        )
+        advice = "If its letters look wrong, save it as UTF-8"
+        logger.warning("%s is read as %s. %s.", path, best.encoding, advice)
     return str(best)
 
 

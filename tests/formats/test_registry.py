@@ -191,6 +191,13 @@ def test_timed_utterances(parsed, suffix, text):
     assert outline(parsed(suffix, text)) == [("", 1.5, 2, "Hi, <noise> 10"), ("", 3, 4, "42")]
 
 
+@pytest.mark.parametrize("format", ["srt", "vtt"])
+def test_our_subtitles_give_back_their_speakers(saved, format):
+    turns = said("Ann Lee", 0, 1, word("<b>", 0, 1)), said("Bob", 4, 5, word("-->", 4, 5))
+    back = read_transcript(saved(Transcript(turns, 9.0), format))
+    assert [(u.speaker, u.text) for u in back.utterances] == [("Ann Lee", "<b>"), ("Bob", "-->")]
+
+
 def test_voice_tags_name_speakers(parsed):
     text = "WEBVTT\n\n00:01.000 --> 00:02.000\n<v.loud Ann Lee>Yes</v>\n<v Bob>No\n"
     assert outline(parsed("vtt", text)) == [("Ann Lee", 1, 2, "Yes"), ("Bob", 1, 2, "No")]
@@ -207,6 +214,7 @@ def test_digits_are_not_taken_for_times(parsed, text):
         ("csv", "a,b\n1,2", "no header"),
         ("csv", "start,end,text\n1,2,yes, no", "line 2 has more cells"),
         ("csv", "start,end,text\nnan,2,yes", "line 2: 'nan' is not a time"),
+        ("csv", "start,end,text,channel\n1,2,yes,0", "unknown level or channel"),
         ("stm", "a 1 s 2 1 x", "before its start"),
         ("stm", "b 1 s 1 2 x\nc 1 s 1 2 y", "none is called 'a'"),
         ("srt", "words", "no subtitle times"),

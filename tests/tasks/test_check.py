@@ -10,7 +10,7 @@ from sonorant.cli.app import app
 from sonorant.tasks.check import check
 
 VOICE = syllables(3)
-TELEPHONE = signal.butter(4, [300, 3400], "band", fs=16000, output="sos")
+TELEPHONE = signal.butter(8, [300, 3400], "band", fs=16000, output="sos")
 HISS = np.random.default_rng(0).normal(0, 0.01, 48000)
 # Name: samples, transcript, and the one problem that they have.
 CASES = {

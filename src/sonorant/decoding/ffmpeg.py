@@ -85,7 +85,7 @@ def _blocks(
     clock = filled = 0.0
     tolerance = _ROUNDING
     first_damage = None
-    queue, kind = av.AudioFifo(), None
+    queue = av.AudioFifo()
     for frame in _frames(container, stream, report):
         if frame is None:
             first_damage = clock if first_damage is None else first_damage
@@ -93,10 +93,8 @@ def _blocks(
             continue
         rate, pts = frame.sample_rate, frame.pts
         gap = 0.0 if pts is None else pts * tick - origin - clock
-        new_kind = (rate, frame.format.name, frame.layout.name)
-        if new_kind != kind or gap > tolerance or queue.samples >= BLOCK_SAMPLES:
+        if gap > tolerance or queue.samples >= BLOCK_SAMPLES:
             yield from _drain(queue, report)
-            queue, kind = av.AudioFifo(), new_kind
         if gap < -_RESTART or gap > MAX_GAP_SECONDS - filled:
             if gap > 0:
                 report("its time stamps jump by over an hour, so later times may be early")
@@ -108,7 +106,12 @@ def _blocks(
             clock, filled = clock + gap, filled + gap
         tolerance = _JITTER
         frame.pts = None  # or the queue insists on exact time stamps
-        queue.write(frame)
+        try:
+            queue.write(frame)
+        except ValueError:  # the rate, depth or layout has changed
+            yield from _drain(queue, report)
+            queue = av.AudioFifo()
+            queue.write(frame)
         clock += frame.samples / rate
     yield from _drain(queue, report)
     if clock < (promised := _promised_seconds(container, stream) - origin) - _SHORTFALL:

@@ -3,6 +3,7 @@
 import html
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from sonorant.errors import SonorantError
 from sonorant.formats.fields import span
@@ -16,6 +17,8 @@ _MARKUP = re.compile(
     r"|[\u200b\u2060]",
     re.IGNORECASE,
 )
+# Later words of a name are not in lower case, unlike those of "She said:".
+_NAME = re.compile(r"([^\W\d][\w.'-]*(?: [^\Wa-z][\w.'-]*){0,2}): ")
 _DIALOGUE_DASH = re.compile(r"^\s*(?:[-–]\s|>>)", re.MULTILINE)
 
 
@@ -32,7 +35,21 @@ def parse_captions(text: str) -> Transcript:
         for speaker, marked in zip(parts[::2], parts[1::2], strict=True):
             if said := _plain(marked):
                 utterances.append(Utterance(said, start, end, html.unescape(speaker).strip()))
-    return Transcript(tuple(sorted(utterances, key=lambda utterance: utterance.start)))
+    return Transcript(_with_speakers(sorted(utterances, key=lambda utterance: utterance.start)))
+
+
+def _with_speakers(utterances: list[Utterance]) -> tuple[Utterance, ...]:
+    """`Name:` starts a speaker's turn, in a file that opens with one and has several."""
+    matches = [_NAME.match(utterance.text) for utterance in utterances]
+    names = {match[1] for match in matches if match}
+    if len(names) < 2 or not matches[0] or any(utterance.speaker for utterance in utterances):
+        return tuple(utterances)
+    named, speaker = [], ""
+    for utterance, match in zip(utterances, matches, strict=True):
+        speaker = match[1] if match else speaker
+        text = utterance.text[match.end() if match else 0 :]
+        named.append(replace(utterance, text=text, speaker=speaker))
+    return tuple(named)
 
 
 def _plain(marked: str) -> str:

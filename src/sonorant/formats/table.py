@@ -17,7 +17,6 @@ _OTHER_NAMES = {
     "end": "stop offset tmax xmax to",
     "text": "transcript transcription utterance sentence label annotation word",
     "speaker": "talker participant",
-    "level": "type",
 }
 _HEADINGS = {column: column for column in (*_COLUMNS, "duration")}
 _HEADINGS |= {name: column for column, names in _OTHER_NAMES.items() for name in names.split()}
@@ -69,7 +68,10 @@ def parse_csv(text: str) -> Transcript:
         except ValueError as error:
             remedy = "Correct its confidence, channel or status."
             raise SonorantError(f"line {line}: {error}", remedy) from error
-        if level not in ("word", "phone"):
+        if level not in ("", "utterance", "word", "phone") or (channel or 0) < 0:
+            remedy = "Levels are utterance, word and phone, and channels count from 1."
+            raise SonorantError(f"line {line} has an unknown level or channel", remedy)
+        if level in ("", "utterance"):
             groups.append((Utterance(said, start, end, speaker, channel, (), sure), speaker, []))
             continue
         words = groups[-1][2] if groups else loose.setdefault(speaker, [])
