@@ -176,6 +176,19 @@ def test_boundaries_count_where_labels_agree():
         score_boundaries(TRUE, replace(FOUND, utterances=()))
 
 
+def test_phones_between_words_are_scored(write):
+    for name, onset in (("r", 0.5), ("h", 0.52)):
+        word = Word("a", 0.1, onset, phones=(Phone("a", 0.1, onset), Phone("t", onset, 0.7)))
+        text = render(Transcript((Utterance("a", words=(word,)),), 1), "textgrid", name=name)
+        write({f"{name}.TextGrid": text})
+    assert score_boundaries("r.TextGrid", "h.TextGrid").phones.mean_ms == 20
+
+
+def test_errors_of_seconds_come_with_a_warning(caplog):
+    assert score_boundaries(timed("a b"), timed("x y z a b")).words.mean_ms == 3000
+    assert "repeats a passage" in caplog.text
+
+
 def test_the_commands(write):
     write({"r/a.TextGrid": render(TRUE, "textgrid", name="a"), "h/a.txt": "cats"})
     write({"h/a.json": render(FOUND, "json", name="a"), "x.txt": "\x1b[2J cats"})

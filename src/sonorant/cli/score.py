@@ -56,7 +56,7 @@ def wer(
     )
     if not alignments:
         result = replace(result, alignments=[])
-    print(json.dumps(asdict(result)) if as_json else "\n".join(_word_report(result)))
+    typer.echo(json.dumps(asdict(result)) if as_json else "\n".join(_word_report(result)))
 
 
 @score.command()
@@ -68,7 +68,7 @@ def boundaries(reference: Reference, hypothesis: Hypothesis, as_json: Json = Fal
         ["words", *(_figure(x, 1) for x in astuple(result.words))],
         ["phones", *(_figure(x, 1) for x in astuple(result.phones))],
     ]
-    print(json.dumps(asdict(result)) if as_json else "\n".join(_table(rows)))
+    typer.echo(json.dumps(asdict(result)) if as_json else "\n".join(_table(rows)))
 
 
 def _word_report(result: WordErrors) -> Iterator[str]:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sonorant.formats.tier_names import role_of
 from sonorant.scoring.runs import shared_runs
 from sonorant.transcript import Mark, Status, Transcript
 
@@ -46,7 +47,8 @@ def labels_of(transcript: Transcript) -> Labels:
     """Also from tiers that were not read as an alignment, such as phones with no words."""
 
     def in_tiers(kind: str) -> list[Mark]:
-        tiers = (t for t in transcript.tiers if t.name.endswith(kind) and not t.points)
+        tiers = [t for t in transcript.tiers if not t.points]
+        tiers = [t for t in tiers if t.name.endswith(kind) or role_of(t)[1] == kind]
         return [Mark(m.label.strip(), m.start, m.end) for tier in tiers for m in tier.marks]
 
     spoken = [word for word in transcript.words if word.status != Status.NOT_SPOKEN]

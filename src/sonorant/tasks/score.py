@@ -18,6 +18,7 @@ from sonorant.transcript import Transcript
 logger = logging.getLogger(__name__)
 
 _NAMED = 20  # in a warning; the result names them all
+_FAR_MS = 1000
 
 
 def score_wer(
@@ -69,7 +70,13 @@ def score_boundaries(reference: Source, hypothesis: Source) -> BoundaryErrors:
     true, found = _timed(reference), _timed(hypothesis)
     pairs, missing, unpaired = _pair(reference, hypothesis, true, found)
     sides = ((true[name], found[pairs[name]] if name in pairs else Labels()) for name in true)
-    return BoundaryErrors(*deviations(sides), missing, unpaired)
+    words, phones = deviations(sides)
+    if max(words.mean_ms or 0, phones.mean_ms or 0) > _FAR_MS:
+        logger.warning(
+            "the errors are of seconds. If a recording repeats a passage, one reading may have "
+            "been matched with another: score the readings as separate files"
+        )
+    return BoundaryErrors(words, phones, missing, unpaired)
 
 
 def _timed(source: Source) -> dict[str, Labels]:

@@ -4,6 +4,7 @@ import logging
 import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
+from itertools import islice
 from os import PathLike
 from pathlib import Path
 from typing import TypeVar
@@ -16,10 +17,11 @@ from sonorant.corpus.ledger import Ledger
 from sonorant.errors import SonorantError, UsageError
 from sonorant.files import read_text
 from sonorant.formats.registry import TRANSCRIPT_SUFFIXES, read_recordings
+from sonorant.formats.textgrid import _VALUE, _tier
 from sonorant.scoring.boundaries import Labels, labels_of
 from sonorant.scoring.nist import ctm_segments, speaker_in, stm_segments, trn_segments
 from sonorant.scoring.segments import Segment, timed_words, turns
-from sonorant.transcript import Transcript
+from sonorant.transcript import Tier, Transcript
 from sonorant.types import StrPath
 
 logger = logging.getLogger(__name__)
@@ -65,11 +67,21 @@ def read_texts(source: Source, *, reference: bool, expected: Collection[str] = (
 
 def read_labels(source: Source) -> dict[str, Labels]:
     def read(path: Path) -> dict[str, Labels]:
-        return {name: labels_of(transcript) for name, transcript in read_recordings(path).items()}
+        recordings = read_recordings(path)
+        if path.suffix.lower() == ".textgrid" and recordings[path.stem].words:
+            # Words keep only the phones inside them, and a reference has others between words.
+            recordings[path.stem] = Transcript(tiers=_all_tiers(read_text(path)))
+        return {name: labels_of(transcript) for name, transcript in recordings.items()}
 
     if (path := path_of(source)) is None:
         return {name: labels_of(transcript) for name, transcript in _named(source).items()}
     return _folder(path, read, _TIMED) if path.is_dir() else read(path)
+
+
+def _all_tiers(valid_textgrid: str) -> tuple[Tier, ...]:
+    values = (value for value in _VALUE.findall(valid_textgrid) if value[0] != "!")
+    *_, count = islice(values, 5)
+    return tuple(_tier(values) for _ in range(int(count)))
 
 
 def path_of(source: Source) -> Path | None:
@@ -128,7 +140,8 @@ def _listing(path: Path, expected: Collection[str]) -> Texts | None:
     lines = [line for line in lines if line and not line.startswith(";;")]
 
     def are_names(names: list[str]) -> bool:
-        several = len(set(names)) > 1 and all(re.fullmatch(_NAME, name) for name in names)
+        likely = {name for name in names if re.fullmatch(_NAME, name)}
+        several = len(likely) > max(1, len(names) / 2)
         return several or (bool(names) and set(names) <= set(expected) - {path.stem})
 
     endings = [line.rpartition("(")[2][:-1] for line in lines if line.endswith(")")]
