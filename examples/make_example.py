@@ -6,7 +6,7 @@ from pathlib import Path
 
 import av
 
-VOICES = {"anna": "en-us+f3", "ben": "en-us"}
+VOICES = {"anna": "en-us+linda", "ben": "en-us"}
 SENTENCES = {
     "anna/harbour": "The morning ferry leaves the harbour before the bakery opens.",
     "anna/market": "Mister Quillaby sold 12 lemons for $4.50 at the market.",
@@ -15,9 +15,11 @@ SENTENCES = {
     "ben/station": "We walked from the station to the old bridge in 20 minutes.",
     "ben/music": "Nobody could remember who had taught the children that song.",
 }
+SPOKEN = {"$4.50": "four dollars and fifty cents"}  # espeak-ng says "dollar four point five zero"
 
 
 def synthesise(text: str, voice: str, path: Path) -> None:
+    text = " ".join(SPOKEN.get(word, word) for word in text.split())
     command = ["espeak-ng", "--stdout", "-v", voice, "-s", "150", text]
     wave = subprocess.run(command, check=True, capture_output=True).stdout
     with (
