@@ -22,6 +22,7 @@ def plain(dictionary):
         "\ufeffa\tAH\r\n\r\na\tEY\r\nit's\tIH T S\r\n",
         "A [a] AH sp\nA [] EY sp\nIT'S [it's] 1.0 IH T S sil\n",
         "a\t1\t0.2\t1.0\t1.1\tAH\na\t1.0\tEY\nit's\t0.99\t0.1\t2\t0.9\tIH T S\n",
+        '"a"\t"AH"\n"a"\t"EY"\n"it\'s"\t"IH T S"\n',
         "a 1 AH\na 1 EY\nit's 1 IH T S\n",
         'word,pronunciation\na,AH\na,EY\nit\'s,"IH T S"\n',
     ],
@@ -62,6 +63,7 @@ def test_wikipron_phrases_and_decomposed_accents(tmp_path):
         ("a 0.5 AH\nbe 0.5\n", "line 2: 'be' has no phones"),
         ("a AH\nbe 7.5 B IY\n", "line 2: 'be' has no probability"),
         ("a 0.5 0.5 AH\n", "line 1: 'a' has a number among"),
+        ("a\tAH\nbe\tB IY\tchecked\n", "line 2: a column follows"),
         ("\n;;; nothing\n", "no entries"),
     ],
 )

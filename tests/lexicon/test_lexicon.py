@@ -59,6 +59,7 @@ def test_entries_and_rules_make_new_lexicons_that_can_be_stored(english):
         "CHINGACHGOOK AND UNCAS SAID NOTHING",
         "Rio de Janeiro",
         "zorble",
+        "UNCAS WAS A MOUNTEBANK",
         "1 2 3 [laughs]",
         "it has a certain je ne sais quoi, as they say in the trade",
         "",

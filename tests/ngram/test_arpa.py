@@ -83,6 +83,12 @@ def test_what_is_written_is_read_back(tmp_path, name):
         assert np.allclose(getattr(again, field), getattr(model, field), rtol=0, atol=1e-4)
 
 
+def test_an_order_may_be_empty(tmp_path):
+    write_arpa(estimate([["a"]], 5), tmp_path / "m.arpa")
+    model = read_arpa(tmp_path / "m.arpa")
+    assert [level.stop - level.start for level in model.levels()] == [4, 2, 1, 0, 0]
+
+
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [

@@ -73,6 +73,8 @@ def test_a_token_keeps_its_spelling_and_has_its_readings(text, readings):
     [
         ("'single quotes' goin' over", "single|quotes|goin'|over"),
         ("‘I was goin’ home,’ he said", "I|was|goin’|home|he|said"),
+        ("'Stop goin' home!' the dogs' owner said", "Stop|goin'|home|the|dogs'|owner|said"),
+        ("Sir,-For now.-Go,'em", "Sir|For|now|Go|'em"),
         ("'cause and effect' is it", "cause|and|effect|is|it"),
         ("get 'em 'cause it's late", "get|'em|'cause|it's|late"),
         ("he said—'no'—twice", "he|said|no|twice"),

@@ -23,6 +23,7 @@ _LAYOUT = "Each line needs a word, then its phones with spaces between them."
 _COMMENT_LINE = re.compile(r"\n[ \t]*(?:;;|##|#[ \t]|//[ \t]).*")
 _COMMENT_TAIL = re.compile(r"#(?<=[ \t]#).*")
 _HEADER = re.compile(r"\A\s*\W?(?:word|spelling)s?\W+(?:pronunciation|phone|ipa).*", re.IGNORECASE)
+_EXTRA_COLUMN = re.compile(r"\t *+[^\s\d\[]\S*+ ++\S[^\t\n]*+\t[\t ]*+\S")
 _VARIANT_NUMBER = re.compile(r"\((?<=\S\()\d+\)$", re.MULTILINE)
 _DECIMAL = re.compile(r"-?(?:\d+[.,]\d*|\.\d+|\d+(?=[eE]-\d))(?:[eE][-+]?\d+)?")
 # Silence, noise, and the breaks between syllables and words: none is a phone.
@@ -183,6 +184,9 @@ def _flatten(entries: Mapping[str, Sequence[Pronunciation]]) -> tuple[list[str],
 def read_dictionary(path: StrPath) -> Dictionary:
     """Read a dictionary in the manner of MFA, Kaldi, CMUdict, Sphinx, HTK or WikiPron."""
     text = _tidied(read_text(path))
+    if "\t" in text and (extra := _EXTRA_COLUMN.search(text)):
+        line = text.count("\n", 0, extra.start()) + 1
+        raise SonorantError(f"line {line}: a column follows the phones", _LAYOUT, path=path)
     widths = np.fromiter(map(len, map(str.split, text.split("\n"))), np.int64)
     lines = np.flatnonzero(widths)
     if not len(lines):
@@ -241,6 +245,8 @@ def _tidied(text: str) -> str:
 
     if is_usual(r"[^\s,;|]+[,;|] ?\S"):  # saved from a spreadsheet
         text = re.sub(r'"?[,;|]+"?|^"|"$', "\t", text, flags=re.MULTILINE)
+    elif is_usual(r'"[^"]+"\t'):
+        text = re.sub(r'(?<![^\t\n])"|"(?![^\t\n])', "", text)
     elif is_usual(r"\S+\t[^\t]+$"):  # WikiPron's words may hold spaces
         phrase = re.compile(r"^\S+(?: [^\s\d\[]\S*)+(?=\t\S)", re.MULTILINE)
         text = phrase.sub(lambda match: match[0].replace(" ", "_"), text)

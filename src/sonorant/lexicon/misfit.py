@@ -67,6 +67,10 @@ def not_english(tokens: Sequence[Token], known: Callable[[str], bool]) -> str | 
     examples = list(dict.fromkeys(foreign))
     if len(examples) < 2 or len(foreign) < max(0.3 * (len(words) - names), 2 * english + 1):
         return None
+    # Rare English words are unlisted too, so with no sign of another language it takes more.
+    signs = any(key in _FOREIGN or not key.isascii() for key in map(normalise, examples))
+    if not signs and len(examples) < 3 and 2 * len(foreign) <= len(words):
+        return None
     if all(example[0].isupper() and not example.isupper() for example in examples):
         return None
     return f"{len(foreign)} of its {len(words)} words are not English ({', '.join(examples[:4])})"

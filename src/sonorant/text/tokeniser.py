@@ -35,7 +35,7 @@ _GROUPED_CHUNK = re.compile(rf"(?:\d[{_THIN_SPACE}](?=\d{{3}}(?!\d))|\S)+")
 # What parts two words even with no space beside it.
 _BREAK = re.compile(
     r"--+|[—―…\u200b]|\.{2,}|(?<!\d)[–‒]|[–‒](?![\d$£€])|[;!?“”„«»|，。、；：！？「」『』（）《》་।]"
-    r"|(?<=[^\d\s])[,:](?=\w)|(?<=\d),(?=[^\W\d])|(?<=[a-z]{2}\.)(?=[A-Z][a-z])"
+    r"|(?<=[^\d\s])[,:]-?(?=['‘(]?\w)|(?<=\d),(?=[^\W\d])|(?<=[a-z]{2}\.)(?:-|(?=[A-Z][a-z]))"
     r'|(?<=[a-z]{2})(?=\([a-z]{3})|(?<=[a-z]\))(?=[a-z]{3})|"(?![\u05d0-\u05ea])'
 )
 _SPOKEN_SIGNS = "%&+=@#°$£€¥₹¢×÷±§"
@@ -94,6 +94,8 @@ class Tokeniser:
         def closed_later(start: int) -> bool:
             for index in range(start, start + _QUOTE_REACH):
                 lead, core, trail = map(normalise, marked.get(index, ("", "", "")))
+                if "'" in lead and not core:  # parted from its word by a ! or a dash
+                    return True
                 if index > start and "'" in lead and not self._is_elided(f"'{core}"):
                     break
                 if "'" in trail and (trail[0] != "'" or not self._is_elided(f"{core}'")):
@@ -106,7 +108,7 @@ class Tokeniser:
             if "'" in normalise(lead):
                 elided = lead[-1] in APOSTROPHES and self._is_elided(f"'{key}")
                 if not elided or (not quoted and lead[-1] != "’" and closed_later(index)):
-                    lead, quoted = "", bool(core) or not quoted
+                    lead, quoted = "", bool(core)
             if quoted and "'" in normalise(trail):
                 elided = trail[0] in APOSTROPHES and self._is_elided(f"{key}'")
                 if not (elided and closed_later(index + 1)):
