@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from sonorant.tasks.train import train as train
     from sonorant.tasks.score import score_boundaries as score_boundaries
     from sonorant.tasks.score import score_wer as score_wer
+    from sonorant.tasks.transcribe import load_recogniser as load_recogniser
+    from sonorant.tasks.transcribe import transcribe as transcribe
     from sonorant.transcript import Transcript as Transcript
 
 __version__ = "0.1.0"
@@ -31,6 +33,8 @@ _HOMES = {
     "info": "tasks.info",
     "load_model": "model.file",
     "train": "tasks.train",
+    "load_recogniser": "tasks.transcribe",
+    "transcribe": "tasks.transcribe",
 }
 __all__ = list(_HOMES)
 

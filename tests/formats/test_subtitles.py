@@ -128,8 +128,8 @@ def test_files_are_well_formed():
     [
         ("The end of it", "en"),
         ("Het einde van een dag", "nl"),
-        ("Jis ir ji, bet", "lt"),
-        ("", None),
+        ("Jis ir ji, bet ne", "lt"),
+        ("No, um okay", "en"),
     ],
 )
 def test_the_language_shows_in_its_function_words(text, language):

@@ -11,6 +11,7 @@ from sonorant.cli.check import check
 from sonorant.cli.score import score
 from sonorant.cli.terminal import say, show_messages
 from sonorant.cli.train import info, train
+from sonorant.cli.transcribe import transcribe
 from sonorant.errors import SonorantError, UsageError
 
 app = typer.Typer(
@@ -21,6 +22,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.add_typer(score, name="score")
+app.command()(transcribe)
 app.command()(align)
 app.command()(train)
 app.command()(check)

@@ -5,6 +5,8 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from sonorant.text.numbers import primary_language
+
 # For each language: articles | conjunctions and relative pronouns | prepositions
 _FUNCTION_WORDS = {
     "en": "a an the | and but or nor so because although though while when whenever where if"
@@ -40,6 +42,14 @@ _FUNCTION_WORDS = {
     "uk": "| і й а але або що бо коли якщо щоб який | в у з на до від для по про",
     "fi": "| ja tai mutta että koska kun jos joka vaikka |",
     "et": "| ja või aga et sest kui kes mis kuigi |",
+}
+# Short texts may have no function word, or only those that several languages share.
+_COMMON_WORDS = {
+    "en": "i you he she it we they this is are was were have has had not be do can will my your"
+    " what there i'm it's that's don't yes yeah",
+    "de": "ich du er sie es wir ist sind war nicht auch habe hat ja nein",
+    "nl": "ik je jij hij ze we wij is zijn was niet ook heb er dit wat hier ja nee",
+    "fr": "je tu il elle nous vous ils est sont pas ne ce c'est oui",
 }
 _TITLES = {"mr.", "mrs.", "ms.", "dr.", "prof.", "st."}
 _SENTENCE_END = re.compile(r"[.!?…。！？؟।\u037e][\"'”’»)\]]*$")
@@ -80,15 +90,15 @@ _GRAMMARS = {
 
 def grammar_of(language: str | None) -> Grammar:
     """A language that is not listed is broken at its punctuation and pauses alone."""
-    return _GRAMMARS.get(re.split("[-_]", language or "")[0].lower(), Grammar())
+    return _GRAMMARS.get(primary_language(language) or "", Grammar())
 
 
-def likely_language(words: Iterable[str]) -> str | None:
-    """The language with most function words among `words`, if any has one."""
-    counts = Counter(word.lower().strip(".,;:!?") for word in words)
-    scores = {
-        language: sum(counts[word] for kind in grammar for word in kind)
-        for language, grammar in _GRAMMARS.items()
-    }
-    best = max(scores, key=scores.__getitem__)
-    return best if scores[best] else None
+def likely_language(words: Iterable[str], *, usual: str = "en") -> str:
+    """The language with most of its commonest words here. It takes two more to unseat `usual`."""
+    counts = Counter(word.lower() for word in words)
+
+    def score(language: str) -> float:
+        common = set(_COMMON_WORDS.get(language, "").split()).union(*_GRAMMARS[language])
+        return sum(counts[word] for word in counts.keys() & common) + 1.5 * (language == usual)
+
+    return max(_GRAMMARS, key=score)

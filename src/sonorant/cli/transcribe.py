@@ -1,0 +1,107 @@
+"""`sonorant transcribe`."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+import sonorant
+from sonorant.cli.common import Channel, Jobs, Language, from_zero
+from sonorant.cli.tally import finish
+from sonorant.cli.terminal import progress_bars
+from sonorant.errors import UsageError
+
+if TYPE_CHECKING:
+    from sonorant.tasks.batch import Results
+
+
+def transcribe(
+    sources: Annotated[
+        list[Path], typer.Argument(metavar="AUDIO_OR_DIR...", help="Audio, video, or folders.")
+    ],
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", metavar="DIR", help="By default, the result is printed."),
+    ] = None,
+    formats: Annotated[
+        str,
+        typer.Option(
+            "--formats",
+            "-f",
+            metavar="LIST",
+            help="Any of txt, srt, vtt, json, textgrid, eaf, csv, ctm, stm, mlf, rttm, html.",
+        ),
+    ] = "txt",
+    model: Annotated[
+        str | None,
+        typer.Option(
+            "--model",
+            metavar="MODEL",
+            help="A folder of Parakeet weights, a Sonorant model, or `english`. "
+            "By default Parakeet TDT v3, which is downloaded once (2.5 GB).",
+        ),
+    ] = None,
+    lm: Annotated[
+        Path | None, typer.Option(metavar="ARPA", help="The language model, for a Sonorant model.")
+    ] = None,
+    language: Language = None,
+    vocabulary: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Names and terms to favour, one a line.")
+    ] = None,
+    align_model: Annotated[
+        str | None,
+        typer.Option(
+            metavar="MODEL",
+            help="Times the words. By default the bundled one, for English; or `none`.",
+        ),
+    ] = None,
+    verbatim: Annotated[
+        bool, typer.Option("--verbatim", help="Keep hesitations and stutters in subtitles.")
+    ] = False,
+    channel: Channel = None,
+    jobs: Jobs = None,
+) -> None:
+    """Turn recordings into text or subtitles."""
+    from sonorant.corpus.recording import Corpus
+    from sonorant.tasks.batch import Outputs
+    from sonorant.tasks.transcribe import NO_ALIGNER
+
+    names = Outputs(output, formats, Corpus()).formats
+    several = len(sources) > 1 or sources[0].is_dir()
+    if output is None and names != ["txt"] and (several or len(names) > 1 or "html" in names):
+        raise UsageError("these results cannot be printed as one", "Name a folder with -o.")
+    if names == ["txt"] and align_model is None:
+        align_model = NO_ALIGNER  # plain text has no times
+    with progress_bars() as progress:
+        results = sonorant.transcribe(
+            sources,
+            output=output,
+            formats=names,
+            model=model,
+            lm=lm,
+            language=language,
+            vocabulary=vocabulary,
+            align_model=align_model,
+            verbatim=verbatim,
+            channel=from_zero(channel),
+            jobs=jobs,
+            progress=progress,
+        )
+    if output is None:
+        _print(results, names[0], several=several, verbatim=verbatim)
+    finish(results)
+
+
+def _print(results: "Results", format: str, *, several: bool, verbatim: bool) -> None:
+    from sonorant.formats.registry import render
+    from sonorant.tasks.transcribe import as_shown
+
+    for transcript in results:
+        if several:
+            text = f"{transcript.audio}\t{transcript.text}\n"
+        else:
+            shown = as_shown(transcript, format, verbatim=verbatim)
+            text = render(shown, format, name=transcript.audio.stem if transcript.audio else "")
+        sys.stdout.buffer.write(text.encode(errors="replace"))  # UTF-8, as in the files
+    sys.stdout.flush()

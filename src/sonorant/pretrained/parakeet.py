@@ -1,0 +1,123 @@
+"""NVIDIA's Parakeet TDT on ONNX Runtime: a piece of audio to its words."""
+
+import json
+import threading
+from collections.abc import Sequence
+from math import prod
+from pathlib import Path
+
+import numpy as np
+
+from sonorant.pretrained.languages import foreign_tokens
+from sonorant.pretrained.log_mel import HOP, RATE, log_mel
+from sonorant.pretrained.runtime import CPU, Session, best_provider, open_session
+from sonorant.pretrained.store import converted
+from sonorant.pretrained.transducer import NO_HINTS, Emission, Hints, Transducer
+from sonorant.pretrained.vocabulary import Vocabulary
+from sonorant.transcript import Word
+from sonorant.types import Floats, Progress, no_progress
+
+_SHORTEST = RATE // 20
+_PEAK = 0.5  # quieter pieces are raised to it, clear of the floor under the features
+_SURE = 0.9
+
+
+class Parakeet:
+    """Safe to use from several threads."""
+
+    def __init__(self, source: Path | None = None, *, progress: Progress = no_progress) -> None:
+        self._provider = best_provider()
+        # ONNX Runtime has integer products for the CPU only.
+        self._folder = converted(source, quantised=self._provider == CPU, progress=progress)
+        description = json.loads((self._folder / "description.json").read_bytes())
+        self._tokens: list[str] = description["tokens"]
+        self._bands: int = description["bands"]
+        self._step: float = description["subsampling"] * HOP / RATE
+        self._transducer = Transducer(
+            self._folder, self._tokens, description["blank"], description["durations"]
+        )
+        self._encoder: Session | None = None
+        self._threads = 1
+        self._lock = threading.Lock()
+
+    def use_threads(self, threads: int) -> None:
+        """How many cores work on each piece. A change loads the encoder again."""
+        with self._lock:
+            if threads != self._threads:
+                self._encoder, self._threads = None, threads
+
+    def hints(self, terms: Sequence[str] = (), language: str | None = None) -> Hints:
+        return Hints(
+            Vocabulary(terms, self._tokens) if terms else None,
+            foreign_tokens(self._tokens, language) if language else None,
+        )
+
+    def encode(self, samples: Floats) -> Floats:
+        with self._lock:
+            if self._encoder is None:
+                path = self._folder / "encoder.onnx"
+                self._encoder = open_session(path, threads=self._threads, provider=self._provider)
+            encoder = self._encoder
+        frames: Floats = encoder.run(None, {"features": log_mel(samples, self._bands)})[0]
+        return frames
+
+    def words(self, samples: Floats, hints: Hints = NO_HINTS) -> list[Word]:
+        """All that the model writes for up to 30 s at RATE, speech or not."""
+        if len(samples) < _SHORTEST or not samples.any():
+            return []
+        louder = samples * np.float32(max(_PEAK / max(float(np.abs(samples).max()), 1e-9), 1))
+        emissions = self._transducer.decode(self.encode(louder), hints)
+        return spell(emissions, self._tokens, self._step, len(samples) / RATE)
+
+
+def spell(
+    emissions: Sequence[Emission], tokens: Sequence[str], step: float, duration: float
+) -> list[Word]:
+    """Words with their punctuation. Each lasts some time, within `duration`, and none overlap."""
+    groups: list[list[Emission]] = []
+    for emission in emissions:
+        if tokens[emission.token].startswith(" ") or not groups:
+            groups.append([])
+        groups[-1].append(emission)
+
+    words: list[Word] = []
+    for group in groups:
+        text = "".join(tokens[emission.token] for emission in group).strip()
+        spoken = [e for e in group if any(map(str.isalnum, tokens[e.token]))]
+        if not spoken:
+            if words:
+                last = words.pop()
+                words.append(Word(last.text + text, last.start, last.end, last.confidence))
+            continue
+        start, end = group[0].frame, spoken[-1].frame + max(spoken[-1].duration, 1)
+        confidence = prod(emission.probability for emission in spoken)
+        words.append(Word(text, start * step, end * step, confidence))
+        for term in filter(None, (emission.ends_term for emission in group)):
+            _respell(words, term)
+    return _in_order(words, duration)
+
+
+def _respell(words: list[Word], term: str) -> None:
+    """Give the last words the user's capitals, unless "Mark" was surely the common word."""
+    parts = term.split()
+    for index, part in enumerate(parts, len(words) - len(parts)):
+        word = words[max(index, 0)]
+        common = len(parts) == 1 and part.istitle() and (word.confidence or 0) > _SURE
+        if not (common or part.islower()) and word.text.lower().startswith(part.lower()):
+            words[index] = Word(
+                part + word.text[len(part) :], word.start, word.end, word.confidence
+            )
+
+
+def _in_order(words: list[Word], duration: float) -> list[Word]:
+    least = min(0.02, duration / max(len(words), 1))
+    starts: list[float] = []
+    for word in words:
+        starts.append(max(word.start, starts[-1] + least if starts else 0.0))
+    ordered, limit = [], duration
+    for word, start in zip(words[::-1], starts[::-1], strict=True):
+        start = max(min(start, limit - least), 0.0)
+        end = min(max(word.end, start + least), limit)
+        ordered.append(Word(word.text, start, end, word.confidence))
+        limit = start
+    return ordered[::-1]
