@@ -1,6 +1,6 @@
 """A mixture of diagonal Gaussians for each HMM state."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import ClassVar, NamedTuple, Self
 
@@ -11,6 +11,7 @@ from sonorant.jit import kernel
 from sonorant.search.graph import group_arcs
 from sonorant.types import Floats, Ints, State
 
+_HALF = np.finfo(np.float16)
 _LEAST_SHARE = 0.01  # of the best Gaussian's: a frame's smaller shares are dropped
 
 
@@ -66,8 +67,18 @@ class Gmm:
             *_share(*self._packed, frames, starts, states.frames[order], states.weights[order])
         )
 
+    def rounded(self) -> Self:
+        """To half precision, which halves the file and is far finer than any estimate."""
+        means = np.clip(self.means, -_HALF.max, _HALF.max).astype(np.float16)
+        variances = np.clip(self.variances, _HALF.tiny, _HALF.max).astype(np.float16)
+        return replace(self, means=means.astype(np.float32), variances=variances.astype(np.float32))
+
     def state(self) -> State:
-        return {key: getattr(self, key) for key in ("offsets", "weights", "means", "variances")}
+        state: State = {"offsets": self.offsets, "weights": self.weights}
+        for name, values in (("means", self.means), ("variances", self.variances)):
+            half = np.clip(values, -_HALF.max, _HALF.max).astype(np.float16)
+            state[name] = half if np.array_equal(half, values) else values
+        return state
 
     @classmethod
     def from_state(cls, state: State) -> Self:

@@ -29,6 +29,9 @@ def train(
         Path | None,
         typer.Option(metavar="FILE", help="Phonetic classes, as the decision trees' questions."),
     ] = None,
+    gaussians: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="A cap on the model's size.")
+    ] = None,
     channel: Channel = None,
     jobs: Jobs = None,
 ) -> None:
@@ -51,6 +54,7 @@ def train(
             start=start,
             rules=rules,
             classes=classes,
+            gaussians=gaussians,
             channel=from_zero(channel),
             jobs=jobs,
             progress=progress,

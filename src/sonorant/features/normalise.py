@@ -1,11 +1,11 @@
 """Mean and variance normalisation of one speaker's frames."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from sonorant.types import Bools, Floats
+from sonorant.types import Bools, Floats, State
 
 # How many frames the typical speaker counts for. A few words say more about their sounds than
 # about their speaker.
@@ -19,6 +19,10 @@ class Voice(NamedTuple):
 
     mean: Floats
     variance: Floats
+
+    @classmethod
+    def from_state(cls, state: State) -> "Voice":
+        return cls(*(state[key].astype(np.float32) for key in cls._fields))
 
 
 def loud(frames: Floats) -> Bools:
@@ -46,3 +50,7 @@ def normalise(pieces: Sequence[Floats], typical: Voice | None = None) -> list[Fl
     voice = measure_voice(pieces, typical)
     scale = 1 / np.sqrt(voice.variance)
     return [(piece - voice.mean) * scale for piece in pieces]
+
+
+def typical_voice(speakers: Iterable[Sequence[Floats]]) -> Voice:
+    return Voice(*np.mean([measure_voice(pieces) for pieces in speakers], axis=0))

@@ -1,6 +1,6 @@
 """The units' hidden Markov models: their shapes, their tied states and their transitions."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
 from functools import cached_property
@@ -101,15 +101,14 @@ class Hmms:
         """Replace each node of a graph of units by its states, which inherit its label."""
         return make_graph(*_unroll(units, tied_states, labels, *arcs, self.sizes, self._log_moves))
 
-    def renamed(self, likes: Mapping[str, str]) -> Self:
-        """Models for other phones, each of which sounds, and acts as context, like a known one."""
+    def renamed(self, phones: tuple[str, ...], order: list[int]) -> Self:
+        """For other units, each like the one at its place in `order`, also as a context."""
         roots, nodes, questions = self.tree
-        order = [PAUSE, NOISE, *(self.unit_ids[known] for known in likes.values())]
         about_units = ~np.isin(np.arange(len(questions)), nodes[nodes[:, 0] == PLACE_COLUMN, 1])
         wider = np.zeros((len(questions), max(len(order), len(Place))), np.bool_)
         wider[:, : len(Place)] = questions[:, : len(Place)]
         wider[about_units, : len(order)] = questions[about_units][:, order]
-        return replace(self, phones=tuple(likes), tree=Tree(roots[order], nodes, wider))
+        return replace(self, phones=phones, tree=Tree(roots[order], nodes, wider))
 
     def state(self) -> State:
         return {"phones": list(self.phones), "stays": self.stays, **self.tree._asdict()}

@@ -1,7 +1,7 @@
 """A trained model: all that is needed to align and to recognise."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -12,7 +12,8 @@ from sonorant.features.front_end import FRONT_ENDS, FrontEnd
 from sonorant.features.normalise import Voice, normalise
 from sonorant.lexicon.lexicon import Lexicon
 from sonorant.model.alignment import Alignment, joined
-from sonorant.model.hmms import Hmms
+from sonorant.model.boundaries import Refiner
+from sonorant.model.hmms import NOISE, PAUSE, Hmms
 from sonorant.model.pauses import Pauses
 from sonorant.model.text_graph import TextGraph, Tolerance, text_graph
 from sonorant.text.tokens import Token
@@ -33,6 +34,7 @@ class Model:
     first_pass_scorer: Gmm | None
     lexicon: Lexicon
     pauses: Pauses
+    refiner: Refiner | None = None  # None only while it is being trained
     about: State = field(default_factory=dict)
 
     @property
@@ -42,6 +44,13 @@ class Model:
     def features(self, pieces: Sequence[Floats]) -> list[Floats]:
         """From the front end's frames of one speaker to features, not yet adapted."""
         return [project(piece, self.projection) for piece in normalise(pieces, self.voice)]
+
+    def renamed(self, likes: Mapping[str, str], lexicon: Lexicon) -> "Model":
+        """A model for another lexicon's phones, each of which sounds like a known one."""
+        order = [PAUSE, NOISE, *(self.hmms.unit_ids[known] for known in likes.values())]
+        refiner = self.refiner and self.refiner.renamed(order)
+        hmms = self.hmms.renamed(tuple(likes), order)
+        return replace(self, hmms=hmms, refiner=refiner, lexicon=lexicon)
 
     def text_graph(self, tokens: Sequence[Token], tolerance: Tolerance | None = None) -> TextGraph:
         return text_graph(tokens, self.lexicon, self.hmms, self.pauses, tolerance)
@@ -85,6 +94,7 @@ class Model:
             "first_pass_scorer": first and first.state(),
             "lexicon": self.lexicon.state(),
             "pauses": self.pauses.state(),
+            "refiner": self.refiner and self.refiner.state(),
         }
 
     @classmethod
@@ -92,13 +102,14 @@ class Model:
         first = state["first_pass_scorer"]
         model = cls(
             FRONT_ENDS[state["front_end"]["name"]](**state["front_end"]["options"]),
-            Voice(*(state["voice"][key].astype(np.float32) for key in Voice._fields)),
+            Voice.from_state(state["voice"]),
             state["projection"].astype(np.float32, order="C"),
             Hmms.from_state(state["hmms"]),
             Gmm.from_state(state["scorer"]),
             first and Gmm.from_state(first),
             Lexicon.from_state(state["lexicon"]),
             Pauses(**state["pauses"]),
+            Refiner.from_state(state["refiner"]) if state.get("refiner") else None,
             state["about"],
         )
         scorer, first = model.scorer, model.unadapted_scorer
@@ -106,6 +117,7 @@ class Model:
             len(model.hmms.stays) == scorer.state_count
             and np.array_equal(first.offsets, scorer.offsets)
             and model.projection.shape[1] == scorer.means.shape[1] == first.means.shape[1]
+            and (not model.refiner or len(model.refiner.first_states) == len(model.hmms.sizes))
             and set(model.lexicon.phones) <= set(model.hmms.phones)
         ):
             raise ValueError("its parts do not fit each other")

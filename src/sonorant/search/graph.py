@@ -47,6 +47,17 @@ def make_graph(states: Ints, labels: Ints, sources: Ints, targets: Ints, weights
     return Graph(states, labels, offsets, targets[order], weights[order])
 
 
+def chain(states: Ints) -> Graph:
+    """The states in a row, each for one frame or more, at no cost. State i has node i + 1."""
+    nodes = np.arange(len(states) + 2, dtype=np.int32)
+    offsets = 2 * np.arange(len(nodes) + 1, dtype=np.int32) - 1
+    offsets[0], offsets[-1] = 0, offsets[-2]
+    targets = nodes.repeat(2)[2:-1]
+    padded = np.full(len(nodes), SILENT, np.int32)
+    padded[1:-1] = states
+    return Graph(padded, nodes, offsets, targets, np.zeros(len(targets), np.float32))
+
+
 @kernel
 def frames_to_end(graph: Graph) -> Ints:
     """For each node, the fewest frames that a path needs after it."""

@@ -51,31 +51,42 @@ class _Front(NamedTuple):
     origins: Ints
     position: Ints  # the row, and the lowest and highest node that it has arrivals for
     totals: Doubles  # what was subtracted to keep scores near zero, and the present beam
-    needed: Ints  # frames that each node needs to reach the end
+    windows: Ints  # (2, nodes): the first and the last row where each node may be
     slots: Ints  # each state's row in the block of scores, or -1
 
 
 def viterbi(graph: Graph, scorer: Scorer, frames: Floats, *, beam: float) -> Path | None:
     """The best path, or None if the graph needs more frames than there are."""
-    found = _forward(graph, scorer, frames, beam, 1.0, False)
+    found = _forward(graph, scorer, frames, beam, 1.0, None, False)
     return found and Path(*_trace_back(graph, found[0]), found[1])
 
 
 def forward_backward(
-    graph: Graph, scorer: Scorer, frames: Floats, *, beam: float, scale: float = 1.0
+    graph: Graph,
+    scorer: Scorer,
+    frames: Floats,
+    *,
+    beam: float,
+    scale: float = 1.0,
+    windows: Ints | None = None,
 ) -> Posteriors | None:
-    """Posteriors over all paths, with the scorer's scores multiplied by `scale`."""
-    found = _forward(graph, scorer, frames, beam, scale, True)
+    """Posteriors over all paths, with the scorer's scores multiplied by `scale`.
+
+    `windows` is (2, nodes): the fewest and the most frames consumed by a path at each node.
+    """
+    found = _forward(graph, scorer, frames, beam, scale, windows, True)
     return found and Posteriors(*_backward(graph, found[0]), found[1])
 
 
 def _forward(
-    graph: Graph, scorer: Scorer, frames: Floats, beam: float, scale: float, summing: bool
+    graph: Graph, scorer: Scorer, frames: Floats, beam: float, scale: float, windows: Ints | None, summing: bool
 ) -> tuple[_Trellis, float] | None:
     node_count, frame_count = len(graph.states), len(frames)
-    front = _start(graph, scorer.state_count, float(beam))
-    if front.needed[0] > frame_count:
-        return None
+    if windows is None:
+        # Nodes that cannot reach the end in time must not push out those that can.
+        windows = np.zeros((2, node_count), np.int32)
+        windows[1] = frame_count - frames_to_end(graph)
+    front = _start(windows, scorer.state_count, float(beam))
     cells = 32 * frame_count + 2 * node_count
     trellis = _Trellis(
         np.zeros(frame_count + 2, np.int32),
@@ -105,15 +116,15 @@ def _grown(trellis: _Trellis, used: int) -> _Trellis:
     return _Trellis(trellis.rows, links, values)
 
 
-def _start(graph: Graph, state_count: int, beam: float) -> _Front:
-    scores = np.full((2, len(graph.states)), -np.inf, np.float32)
+def _start(windows: Ints, state_count: int, beam: float) -> _Front:
+    scores = np.full(windows.shape, -np.inf, np.float32)
     scores[0, 0] = 0
     return _Front(
         scores,
         np.zeros(scores.shape, np.int32),
         np.zeros(3, np.int32),
         np.array([0.0, beam]),
-        frames_to_end(graph),
+        windows,
         np.empty(state_count, np.int32),
     )
 
@@ -129,7 +140,7 @@ def _advance(
     summing: bool,
 ) -> tuple[int, Ints]:
     """Fill rows while the scores and the cells last. Returns the next row, and its states."""
-    states, slots, needed = graph.states, front.slots, front.needed
+    states, slots, windows = graph.states, front.slots, front.windows
     offsets, targets, weights = graph.offsets, graph.targets, graph.weights
     links, values, arrivals, origins = trellis.links, trellis.values, front.scores, front.origins
     row, low, high = front.position[0], front.position[1], front.position[2]
@@ -138,10 +149,9 @@ def _advance(
         cell, now, column = trellis.rows[row], row & 1, row - first_row
         if cell + len(states) > len(links):
             break
-        # Nodes that cannot reach the end in time must not push out those that can.
         best, scored = -np.inf if row else 0.0, True
         for node in range(low, high + 1):
-            if needed[node] > last_row - row:
+            if not windows[0, node] <= row <= windows[1, node]:
                 arrivals[now, node] = -np.inf
             elif arrivals[now, node] > -np.inf and states[node] != SILENT:
                 if slots[states[node]] < 0:

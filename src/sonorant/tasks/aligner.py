@@ -9,6 +9,8 @@ import numpy as np
 from sonorant.audio import Audio
 from sonorant.errors import SonorantError
 from sonorant.model.alignment import Alignment, best_alignment
+from sonorant.features.normalise import normalise
+from sonorant.model.boundaries import fine_cepstra, fine_spectra, without_articulatory_pauses
 from sonorant.model.model import Model
 from sonorant.model.text_graph import TextGraph, Tolerance
 from sonorant.model.unit_graph import compile_graph
@@ -20,7 +22,7 @@ from sonorant.transcript import Word
 from sonorant.types import Floats
 
 def E(k, d): return float(os.environ.get(k, d))
-_BEAM = 160.0
+_BEAM = 300.0
 _TOLERANCE = Tolerance(E("SKIP", 60), 25.0, E("EXTRA", 60))
 
 
@@ -51,14 +53,20 @@ class Aligner:
         if adapted := model.adapted(features, alignments):
             features, scorer = adapted, model.scorer
             alignments = search()
-        return [
-            self.words(*parts, scorer) for parts in zip(pieces, texts, alignments, features, strict=True)
-        ]
+        return self.words(pieces, texts, alignments, features, scorer)
 
-    def words(self, piece: Piece, text: TextGraph, alignment: Alignment, features: Floats, scorer: Scorer) -> list[Word]:
-        model = self.model
-        background = scorer.score(features, np.array([model.hmms.noise_state], np.int32))[0]
-        evidence = np.add.reduceat(alignment.scores - background, alignment.bounds[:-1], dtype=float)
-        times = piece.start + alignment.bounds * model.front_end.step
-        times[-1] = piece.end
-        return timed_words(piece.tokens, text, alignment, model.hmms, times, evidence)
+    def words(self, pieces, texts, alignments, features, scorer) -> list[list[Word]]:
+        model, refiner = self.model, self.model.refiner
+        step, phones = model.front_end.step, model.hmms.phones
+        spectra = [fine_spectra(piece.samples, model.front_end.rate) for piece in pieces]
+        cepstra = normalise([fine_cepstra(s) for s in spectra], refiner.voice)
+        words = []
+        for i, (piece, found) in enumerate(zip(pieces, alignments)):
+            background = scorer.score(features[i], np.array([model.hmms.noise_state], np.int32))[0]
+            found = without_articulatory_pauses(found, phones, step)
+            evidence = np.add.reduceat(found.scores - background, found.bounds[:-1], dtype=float)
+            times = found.bounds * step
+            times[-1] = piece.end - piece.start
+            times = piece.start + refiner.times(phones, found.units, times, spectra[i], cepstra[i])
+            words.append(timed_words(piece.tokens, texts[i], found, model.hmms, times, evidence))
+        return words

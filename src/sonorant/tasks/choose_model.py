@@ -48,8 +48,8 @@ def fitting_model(
             f"Use the model's phones ({' '.join(known)}), or train one with this dictionary.",
             path=dictionary,
         )
-    hmms = chosen.hmms.renamed({p: p for p in known} | {p: like or p for p, like in likes.items()})
-    return replace(chosen, hmms=hmms, lexicon=chosen.lexicon.with_entries(entries))
+    both = {p: p for p in known} | {p: like for p, like in likes.items() if like}
+    return chosen.renamed(both, chosen.lexicon.with_entries(entries))
 
 
 def with_rules(model: Model, path: StrPath) -> Model:

@@ -1,18 +1,15 @@
 """Read a corpus into the examples that training works on."""
 
-import logging
-from collections import Counter
 from collections.abc import Callable, Sequence
-from functools import cache
-
-import numpy as np
+from math import ceil
 
 from sonorant.audio import Audio
 from sonorant.corpus.layouts import Recording
 from sonorant.errors import SonorantError
 from sonorant.features.front_end import FrontEnd
-from sonorant.features.normalise import Voice, measure_voice, normalise
+from sonorant.features.normalise import Voice, normalise, typical_voice
 from sonorant.lexicon.lexicon import Lexicon
+from sonorant.model.boundaries import fine_cepstra, fine_spectra
 from sonorant.model.file import ENGLISH, load_model
 from sonorant.model.text_graph import fewest_frames
 from sonorant.tasks.pieces import Piece, map_by_voice
@@ -22,7 +19,7 @@ from sonorant.training.seed import borrowed
 from sonorant.training.shard import Example, SpeakerGroup
 from sonorant.types import Floats, Progress
 
-logger = logging.getLogger(__name__)
+_FINE_SECONDS = 1800.0  # are plenty for the boundary model
 
 
 def read_examples(
@@ -31,12 +28,17 @@ def read_examples(
     front_end: FrontEnd,
     typical: Voice | None,
     *,
+    seconds: float,
     channel: int | None,
     jobs: int | None,
     progress: Progress,
     on_failure: Callable[[SonorantError], None],
-) -> tuple[list[SpeakerGroup], Voice]:
-    """The examples by speaker, and the typical voice that they were normalised with."""
+) -> tuple[list[SpeakerGroup], Voice, Voice]:
+    """The examples by speaker, and the typical voices of their frames and their fine cepstra.
+
+    `seconds` is a guess of the corpus's length.
+    """
+    fine_share = _FINE_SECONDS / max(seconds, _FINE_SECONDS)
     hmms = context_free(lexicon.phones)
 
     def cut(audio: Audio, channel: int | None, span: Span) -> list[Span]:
@@ -51,8 +53,11 @@ def read_examples(
             )
         return [s for s in cut_at_anchors(model, audio, channel, span, jobs=jobs) if s.tokens]
 
-    def analyse(pieces: list[Piece]) -> list[tuple[Piece, Floats]]:
-        return [(pieces[0], front_end(piece.samples)) for piece in pieces]
+    def analyse(pieces: list[Piece]) -> list[tuple[Piece, Example]]:
+        examples = [Example(front_end(piece.samples), list(piece.tokens)) for piece in pieces]
+        for piece, example in zip(pieces[: ceil(fine_share * len(pieces))], examples, strict=False):
+            example.fine = fine_cepstra(fine_spectra(piece.samples, front_end.rate))
+        return [(pieces[0], example) for example in examples]
 
     grouped: dict[Piece, list[Example]] = {}
     analysed = map_by_voice(
@@ -66,21 +71,25 @@ def read_examples(
         if isinstance(results, SonorantError):
             on_failure(results)
             continue
-        for piece, (leader, frames) in results:
-            if fewest_frames(piece.tokens, lexicon, hmms) > len(frames):
+        for piece, (leader, example) in results:
+            if fewest_frames(piece.tokens, lexicon, hmms) > len(example.frames):
                 on_failure(too_much_text(recording, piece))
             else:
-                grouped.setdefault(leader, []).append(Example(frames, list(piece.tokens), index))
+                grouped.setdefault(leader, []).append(example)
     if not grouped:
         raise SonorantError("no recording is left to train on", "Mend the problems above.")
     groups = [SpeakerGroup(examples) for examples in grouped.values()]
     report_unknown_words((t for g in groups for e in g.examples for t in e.tokens), lexicon)
 
-    if typical is None:
-        voices = [measure_voice([e.frames for e in group.examples]) for group in groups]
-        typical = Voice(*np.mean(voices, axis=0))
-    for group in groups:
-        normalised = normalise([example.frames for example in group.examples], typical)
-        for example, frames in zip(group.examples, normalised, strict=True):
-            example.frames = frames
-    return groups, typical
+    typical = typical or typical_voice([e.frames for e in group.examples] for group in groups)
+    fines = [[e.fine for e in group.examples if e.fine is not None] for group in groups]
+    fine_voice = typical_voice(filter(None, fines)) if any(fines) else typical
+    for group, fine in zip(groups, fines, strict=True):
+        _normalise_in_place([example.frames for example in group.examples], typical)
+        _normalise_in_place(fine, fine_voice)
+    return groups, typical, fine_voice
+
+
+def _normalise_in_place(pieces: list[Floats], typical: Voice) -> None:
+    for piece, normalised in zip(pieces, normalise(pieces, typical) if pieces else [], strict=True):
+        piece[:] = normalised

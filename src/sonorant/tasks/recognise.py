@@ -55,7 +55,7 @@ def recognise(
         if adapted := model.adapted(features, alignments):
             features, scorer = adapted, model.scorer
             texts, alignments = search()
-        return [aligner.words(*parts, scorer) for parts in zip(pieces, texts, alignments, features, strict=True)]
+        return aligner.words(pieces, texts, alignments, features, scorer)
 
     for done, (recording, results) in enumerate(map_by_voice(recordings, split, work, jobs), 1):
         progress("Recognising", done, len(recordings))

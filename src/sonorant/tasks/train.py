@@ -51,6 +51,7 @@ def train(
     start: str = STARTS[0],
     rules: StrPath | None = None,
     classes: StrPath | None = None,
+    gaussians: int | None = None,
     channel: int | None = None,
     jobs: int | None = None,
     progress: Progress = no_progress,
@@ -60,7 +61,7 @@ def train(
 
     `start` is "flat", or "english" to adapt the bundled model; "auto" does that for under ten
     minutes of speech. `rules` proposes pronunciation variants, and `classes` gives the decision
-    trees' questions. `on_failure` is told of each input that is left out. With an `output`, an
+    trees' questions. `gaussians` caps the model's size. `on_failure` is told of each input that is left out. With an `output`, an
     interrupted run goes on from its last finished stage when it is started again.
     """
     _check_name("units", units, UNITS)
@@ -83,10 +84,10 @@ def train(
         letters=units == "letter",
     )
     lexicon = plain if rules is None else plain.with_rules(read_rules(rules))
-    plan = Plan(plain, units != "phone", list(read_classes(classes).values()) if classes else ())
+    questions = list(read_classes(classes).values()) if classes else []
     rate, seconds = _survey(corpus.recordings)
     model = None
-    if start == ENGLISH or (start == "auto" and plan.in_context and seconds < _FEW_MINUTES):
+    if start == ENGLISH or (start == "auto" and units != "phone" and seconds < _FEW_MINUTES):
         model = borrowed(load_model(ENGLISH), lexicon)
         if not model and start == ENGLISH:
             raise UsageError("the phones are neither IPA nor ARPAbet", "Use `--start flat`.")
@@ -94,16 +95,18 @@ def train(
     if not model and rate < front_end.rate:
         front_end = FRONT_ENDS[features](rate=_TELEPHONE_RATE)
 
-    groups, voice = read_examples(
+    groups, voice, fine_voice = read_examples(
         corpus.recordings,
         lexicon,
         front_end,
         model.voice if model else None,
+        seconds=seconds,
         channel=channel,
         jobs=jobs,
         progress=progress,
         on_failure=on_failure,
     )
+    plan = Plan(plain, fine_voice, units != "phone", questions, gaussians)
     stages = FROM_SEED if model else FROM_FLAT
     model = model or flat_model(front_end, voice, lexicon, FROM_FLAT[0].choose(groups))
     checkpoint = None if output is None else Path(f"{output}.checkpoint")

@@ -15,6 +15,7 @@ from sonorant.features.front_end import FrontEnd
 from sonorant.features.normalise import Voice, loud
 from sonorant.lexicon.lexicon import Lexicon
 from sonorant.lexicon.phones import base_phone
+from sonorant.model.boundaries import Refiner
 from sonorant.model.hmms import PAUSE, Hmms
 from sonorant.model.model import Model
 from sonorant.model.pauses import Pauses
@@ -27,7 +28,7 @@ def E(k, d): return float(os.environ.get(k, d))
 _LDA_REACH = int(E("REACH", 3))
 _LDA_SIZE = 40
 _FRAMES_A_GAUSSIAN = E("FPG", 100)
-_MOST_GAUSSIANS = 60_000
+_MOST_GAUSSIANS = 100_000
 # The scale of the scores and the beam in each round of Baum-Welch. Soft first rounds keep the
 # flat start out of poor optima.
 _ANNEALING = ((0.1, inf), (0.1, 40.0), (0.15, 30.0), (0.2, 30.0), (0.3, 40.0), (0.5, 60.0))
@@ -38,8 +39,10 @@ class Plan:
     """What the user chose."""
 
     lexicon: Lexicon  # without any rules' variants
+    fine_voice: Voice  # what the examples' fine cepstra were normalised with
     in_context: bool = True
     classes: Sequence[frozenset[str]] = ()  # the trees' questions; none means found from the data
+    most_gaussians: int | None = None
 
 
 @dataclass(frozen=True)
@@ -92,15 +95,15 @@ def _phones(trainer: Trainer, plan: Plan) -> None:
     states = trainer.model.scorer.state_count
     for size in (1.5, 2.5, 4, 6):
         trainer.align()
-        trainer.grow(min(size * states, max(states, _gaussians(trainer))))
+        trainer.grow(min(size * states, max(states, _gaussians(trainer, plan))))
 
 
 def _contexts(trainer: Trainer, plan: Plan) -> None:
     trainer.align()
     _tie(trainer, plan, 0.8)
-    trainer.grow(0.3 * _gaussians(trainer))
+    trainer.grow(0.3 * _gaussians(trainer, plan))
     trainer.align()
-    trainer.grow(0.6 * _gaussians(trainer))
+    trainer.grow(0.6 * _gaussians(trainer, plan))
 
 
 def _transforms(trainer: Trainer, plan: Plan) -> None:
@@ -109,7 +112,7 @@ def _transforms(trainer: Trainer, plan: Plan) -> None:
     _tie(trainer, plan, 1.0)
     for share in (0.2, 0.35, 0.6):
         trainer.estimate_mllt()
-        trainer.grow(share * _gaussians(trainer))
+        trainer.grow(share * _gaussians(trainer, plan))
     trainer.estimate_mllt()
 
 
@@ -118,27 +121,40 @@ def _speakers(trainer: Trainer, plan: Plan) -> None:
     update_pronunciations(trainer, plan)
     trainer.adapt_speakers()
     _tie(trainer, plan, 1.0)
-    trainer.grow(0.3 * _gaussians(trainer))
+    trainer.grow(0.3 * _gaussians(trainer, plan))
     trainer.adapt_speakers()
     trainer.reestimate()
     trainer.align()
-    trainer.grow(0.6 * _gaussians(trainer))
+    trainer.grow(0.6 * _gaussians(trainer, plan))
     trainer.adapt_speakers()
     trainer.reestimate()
     trainer.align()
-    trainer.grow(_gaussians(trainer))
+    trainer.grow(_gaussians(trainer, plan))
     trainer.reestimate()
     update_pronunciations(trainer, plan)
     trainer.estimate_first_pass_scorer()
+    _train_refiner(trainer, plan)
 
 
-def _gaussians(trainer: Trainer) -> float:
-    return min(trainer.frame_count / _FRAMES_A_GAUSSIAN, _MOST_GAUSSIANS)
+def _train_refiner(trainer: Trainer, plan: Plan) -> None:
+    model = trainer.model
+    aligned = (
+        (example.fine, alignment)
+        for shard in trainer.shards
+        for example, alignment in shard.alignments.items()
+        if example.fine is not None
+    )
+    refiner = Refiner.train(model.hmms.phones, plan.fine_voice, model.front_end.step, aligned)
+    trainer.model = replace(model, refiner=refiner)
+
+
+def _gaussians(trainer: Trainer, plan: Plan) -> float:
+    return min(trainer.frame_count / _FRAMES_A_GAUSSIAN, plan.most_gaussians or _MOST_GAUSSIANS)
 
 
 def _tie(trainer: Trainer, plan: Plan, share: float) -> None:
     hmms = context_free(trainer.model.hmms.phones)
-    leaves = share * E("LEAVES", 0.4) * min(trainer.frame_count, 2e7) ** 0.6 if plan.in_context else 0
+    leaves = share * _gaussians(trainer, plan) / E("GPS", 9) if plan.in_context else 0
     classes = [
         {unit for phone, unit in hmms.unit_ids.items() if {phone, base_phone(phone)} & members}
         for members in plan.classes

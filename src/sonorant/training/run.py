@@ -5,12 +5,12 @@ import logging
 import zipfile
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
-from sonorant import __version__
 from sonorant.model.archive import read_archive, write_archive
-from sonorant.model.file import DAMAGE
+from sonorant.model.file import DAMAGE, FORMAT_VERSION
 from sonorant.model.model import Model
 from sonorant.training.recipe import Plan, Stage
 from sonorant.training.shard import SpeakerGroup
@@ -52,7 +52,8 @@ def run_stages(
                 "transforms": [group.transform for group in groups],
             }
             write_archive(state, checkpoint, compress=False)
-    return model
+    first = model.first_pass_scorer
+    return replace(model, scorer=model.scorer.rounded(), first_pass_scorer=first and first.rounded())
 
 
 def _run(
@@ -81,9 +82,10 @@ def _fingerprint(
     """Differs when anything that shapes the model does."""
     words = {w for g in groups for e in g.examples for t in e.tokens for r in t.readings for w in r}
     choices = (
-        __version__,
+        FORMAT_VERSION,
         [stage.name for stage in stages],
         plan.in_context,
+        plan.most_gaussians,
         [sorted(members) for members in plan.classes],
         start.hmms.phones,
         sorted(start.lexicon.pronounce(words).items()),

@@ -23,8 +23,8 @@ def borrowed(seed: Model, lexicon: Lexicon) -> Model | None:
     if sum(map(bool, nearest.values())) < _LEAST_MAPPED * len(nearest):
         return None
     neutral = nearest_phone(_NEUTRAL_VOWEL, known) or known[0]
-    hmms = seed.hmms.renamed({phone: like or neutral for phone, like in nearest.items()})
-    return replace(seed, hmms=hmms, lexicon=lexicon, pauses=Pauses(seed.pauses.overall), about={})
+    model = seed.renamed({phone: like or neutral for phone, like in nearest.items()}, lexicon)
+    return replace(model, pauses=Pauses(seed.pauses.overall), about={})
 
 
 def _adapt(trainer: Trainer, plan: Plan) -> None:

@@ -21,7 +21,7 @@ from sonorant.text.tokens import Token
 from sonorant.training.tying import ContextMoments, distinct_contexts
 from sonorant.types import Doubles, Floats, Ints
 
-_BEAM = 130.0
+_BEAM = 200.0
 _NOISE_STRIDE = 8  # the spoken-noise state learns from every so many frames of speech
 _LEAST_POSTERIOR = 0.005
 
@@ -32,7 +32,7 @@ class Example:
 
     frames: Floats  # from the front end, normalised
     tokens: list[Token]
-    origin: int = 0  # the caller's number for it
+    fine: Floats | None = None  # normalised fine cepstra, for a sample of the examples
     text: TextGraph | None = None  # kept until the pronunciations change
 
     def graph(self, model: Model) -> TextGraph:
