@@ -56,7 +56,7 @@ def test_splitting_recovers_a_known_mixture():
     truth, estimator = random_gmm(rng, [2, 2, 2], 5, spread=3), GmmEstimator()
     frames, states = draw(rng, truth, 30_000)
     moments = gather_moments(frames, states, 3)
-    gmm = estimator.grow(estimator.initialise(moments), moments[:, 0], 6, np.ones(3))
+    gmm = estimator.grow(estimator.initialise(moments), moments[:, 0], 6)
     for _ in range(40):
         gmm = estimator.update(gmm, estimator.accumulate(gmm, frames, states))
     ours, theirs = (np.lexsort((g.means[:, 0], g.states)) for g in (gmm, truth))

@@ -64,9 +64,9 @@ class GmmEstimator:
         kept = starved | ~thin | (not prune)
         return _gmm(states[kept], weights[kept], means[kept], variances[kept])
 
-    def grow(self, scorer: Gmm, state_counts: Doubles, total: float, appetites: Doubles) -> Gmm:
+    def grow(self, scorer: Gmm, state_counts: Doubles, total: float) -> Gmm:
         """Split the heaviest Gaussians of each state, at most once each, towards `total`."""
-        shares, states = appetites * state_counts**_SHARE_POWER, scorer.states
+        shares, states = state_counts**_SHARE_POWER, scorer.states
         missing = np.rint(total * shares / shares.sum()) - np.diff(scorer.offsets)
         ranks = np.empty(len(states), np.int64)
         ranks[np.lexsort((-scorer.weights, states))] = np.arange(len(states))

@@ -5,20 +5,14 @@ import numpy as np
 from sonorant.jit import kernel
 from sonorant.types import Doubles, Floats
 
+_SPAN = 2  # frames on either side
+
 
 @kernel
-def sharpen(
-    spectra: Floats,
-    bounds: Doubles,
-    reaches: Doubles,
-    spreads: Doubles,
-    span: int,
-    side_weight: float,
-    change_weight: float,
-) -> Doubles:
+def sharpen(spectra: Floats, bounds: Doubles, reaches: Doubles, spreads: Doubles) -> Doubles:
     """The posterior mean of each inner boundary, in frames, under a model of that boundary alone.
 
-    The recording itself supplies the two sounds: the average spectra of `span` frames either way
+    The recording itself supplies the two sounds: the average spectra of a few frames
     round the ends of the search, which goes out to the boundary's reach but never past the
     middle of a segment. A place is likely if the frames before it resemble the first sound and
     those after it the second, if the spectrum changes fast there, and if it is within the
@@ -38,7 +32,7 @@ def sharpen(
                 continue
             length = 1e-12
             for d in range(size):
-                before, after = _mean(spectra, low, span, d), _mean(spectra, high, span, d)
+                before, after = _mean(spectra, low, d), _mean(spectra, high, d)
                 middle[d], direction[d] = (before + after) / 2, after - before
                 length += direction[d] ** 2
             sides, best = 0.0, -np.inf
@@ -50,9 +44,9 @@ def sharpen(
                     change += (c[d] - b[d] + 0.8 * (e[d] - a[d])) ** 2
                     side += (c[d] - middle[d]) * direction[d]
                 distance = (t - bounds[i]) / spreads[i]
-                scores[t - low] = 0.5 * (change_weight * np.log(change) - distance**2) - sides
+                scores[t - low] = np.log(change) - 0.5 * distance**2 - sides
                 best = max(best, scores[t - low])
-                sides += side_weight * min(max(side / length, -0.5), 0.5)
+                sides += min(max(side / length, -0.5), 0.5)
             total = moment = 0.0
             for t in range(low, high + 1):
                 weight = np.exp(scores[t - low] - best)
@@ -62,8 +56,8 @@ def sharpen(
 
 
 @kernel
-def _mean(spectra: Floats, centre: int, span: int, band: int) -> float:
-    first, end = max(centre - span, 0), min(centre + span, len(spectra))
+def _mean(spectra: Floats, centre: int, band: int) -> float:
+    first, end = max(centre - _SPAN, 0), min(centre + _SPAN, len(spectra))
     total = 0.0
     for t in range(first, end):
         total += spectra[t, band]

@@ -6,9 +6,8 @@ first as posterior means under one Gaussian for each third of a phone, then by a
 boundary itself, and lastly by what a user's own corrections have taught.
 """
 
-import os
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Self
 
@@ -20,24 +19,36 @@ from sonorant.acoustic.moments import gather_moments
 from sonorant.dsp.change_points import sharpen
 from sonorant.features.filter_bank import FilterBank
 from sonorant.features.mfcc import cepstra
-from sonorant.features.normalise import Voice, measure_voice
+from sonorant.features.normalise import Voice
 from sonorant.jit import kernel
 from sonorant.lexicon.phones import base_phone, manner
 from sonorant.model.alignment import Alignment
-from sonorant.model.hmms import FIRST_PHONE, PAUSE
+from sonorant.model.hmms import FIRST_PHONE, PAUSE, Place
 from sonorant.search.graph import chain
 from sonorant.search.trellis import forward_backward
 from sonorant.types import Doubles, Floats, Ints, State
 
-P = dict(floor=1e-5, scale=.15, band=.05, hw=.5, third=.2, reach=.02, reachS=.1, sig=.012, sigS=.06, span=2, tm=1., ch=2., short=.1, size=13, shift=0., beam=20.)
 STEP = 0.005
 _WINDOW = 0.01
 _FILTERS = 16
+_CEPSTRA = 13
+_FLOOR = 1e-5  # of the loud frames' energy: breath and echo below it do not count as sound
 _PARTS = 3  # of a phone
-_SHORTEST = 0.005  # seconds that a unit keeps
 
-_QUIET, _VOWEL, _SEMIVOWEL, _STOP, _OTHER = range(5)
-_KINDS = {"vowel": _VOWEL, "liquid": _SEMIVOWEL, "glide": _SEMIVOWEL, "stop": _STOP, "affricate": _STOP}
+# Times are in seconds. These settings were chosen on development speakers.
+_SHORTEST = 0.005
+_BRIEF_PAUSE = 0.095
+_BAND = 0.05  # how far the Gaussians may move a boundary
+_SCALE = 0.15  # of their scores, since the frames overlap
+_BEAM = 12.0
+_TRUST = 0.5  # in their boundaries, against the coarse ones
+_THIRD_PULL = 0.2
+_GLOTTAL_ONSET = 0.008
+_REACH, _SPREAD = 0.02, 0.012  # of the search for the change between two sounds
+_PAUSE_REACH, _PAUSE_SPREAD = 0.1, 0.06
+
+_QUIET, _VOWEL, _SEMIVOWEL, _NASAL, _STOP, _OTHER = range(6)
+_KINDS = {"vowel": _VOWEL, "liquid": _SEMIVOWEL, "glide": _SEMIVOWEL, "nasal": _NASAL, "stop": _STOP, "affricate": _STOP}
 
 
 @cache
@@ -49,13 +60,13 @@ def fine_spectra(samples: Floats, rate: int) -> Floats:
     """Log energies of short, dense frames, floored well below the loud ones."""
     energies = _bank(rate).energies(samples)
     rank = len(energies) - 1 - min(len(energies) // 10, 200)
-    energies += np.float32(P["floor"] / 2) * np.partition(energies[:, 0], rank)[rank]
+    energies += np.float32(_FLOOR) * np.partition(energies[:, 0], rank)[rank]
     spectra: Floats = np.log(energies, out=energies)
     return spectra
 
 
 def fine_cepstra(spectra: Floats) -> Floats:
-    return cepstra(spectra, P["size"])
+    return cepstra(spectra, _CEPSTRA)
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,21 +96,21 @@ class Refiner:
         return cls(voice, GmmEstimator().initialise(moments), first_states, shifts)
 
     def times(
-        self, phones: tuple[str, ...], units: Ints, times: Doubles, spectra: Floats, cepstra: Floats
+        self, phones: tuple[str, ...], found: Alignment, times: Doubles, spectra: Floats, fine: Floats
     ) -> Doubles:
-        """Better `times` for the boundaries of `units`. The first and the last stay."""
-        kinds, bounds = _kinds(phones)[units], times / STEP
-        states, owners, windows = _chain(units, self.first_states, bounds, len(cepstra), P["band"] / STEP)
-        found = forward_backward(
-            chain(states), self.scorer, cepstra, beam=P["beam"], scale=P["scale"], windows=windows
-        )
-        if found:
-            lengths = np.bincount(owners[found.nodes], found.weights, len(units))
-            bounds[1:-1] += P["hw"] * (np.cumsum(lengths[:-1]) - bounds[1:-1] )
-            bounds[1:-1] += P["shift"]
-        bounds, reaches, spreads = _expectations(kinds, bounds, P["third"], P["reach"], P["reachS"], P["sig"], P["sigS"])
-        bounds = sharpen(np.ascontiguousarray(spectra[:, 1:]), bounds, reaches, spreads, P["span"], P["tm"], P["ch"])
-        refined = bounds * STEP
+        """Better `times` for the boundaries of the units. The first and the last stay.
+
+        `fine` is the normalised cepstra of the `spectra`.
+        """
+        units, kinds, bounds = found.units, _kinds(phones)[found.units], times / STEP
+        states, owners, windows = _chain(units, self.first_states, bounds, len(fine))
+        if posteriors := forward_backward(
+            chain(states), self.scorer, fine, beam=_BEAM, scale=_SCALE, windows=windows
+        ):
+            lengths = np.bincount(owners[posteriors.nodes], posteriors.weights, len(units))
+            bounds[1:-1] += _TRUST * (np.cumsum(lengths[:-1]) - bounds[1:-1])
+        expected, reaches, spreads, leads = _expectations(kinds, found.places, bounds)
+        refined = sharpen(spectra[:, 1:].copy(), expected, reaches, spreads) * STEP - leads
         refined[1:-1] += self.shifts[units[:-1], units[1:]]
         refined[0], refined[-1] = times[0], times[-1]
         return in_order(refined)
@@ -122,7 +133,7 @@ class Refiner:
         scorer, first_states = Gmm.from_state(state["scorer"]), state["first_states"].astype("i4")
         if not (
             np.all((first_states >= 0) & (first_states + _PARTS <= scorer.state_count))
-            and scorer.means.shape[1] == P["size"]
+            and scorer.means.shape[1] == _CEPSTRA
             and state["shifts"].shape == (len(first_states),) * 2
         ):
             raise ValueError("its boundary model is inconsistent")
@@ -133,7 +144,7 @@ def without_articulatory_pauses(found: Alignment, phones: tuple[str, ...], step:
     """A brief silence is part of a sound: the closure of the stop before or after it, or the
     glottal onset of the vowel after it."""
     kinds, bounds = _kinds(phones)[found.units], found.bounds.copy()
-    brief = (found.units == PAUSE) & ((bounds[1:] - bounds[:-1]) * step < P["short"] - 1e-6)
+    brief = (found.units == PAUSE) & ((bounds[1:] - bounds[:-1]) * step < _BRIEF_PAUSE)
     brief[0] = brief[-1] = False
     if not brief.any():
         return found
@@ -169,15 +180,15 @@ def _kinds(phones: tuple[str, ...]) -> Ints:
 
 @kernel
 def _chain(
-    units: Ints, first_states: Ints, bounds: Doubles, frame_count: int, band: float
+    units: Ints, first_states: Ints, bounds: Doubles, frame_count: int
 ) -> tuple[Ints, Ints, Ints]:
     """The units' states in a row; and for each node of their chain, its unit and its window."""
     states, owners = np.empty(_PARTS * len(units), np.int32), np.zeros(_PARTS * len(units) + 2, np.int32)
     windows, count = np.zeros((2, len(owners)), np.int32), 0
     for i in range(len(units)):
         # The edge of a pause is less sure than the edge between two sounds.
-        early = band * (2 if PAUSE in (units[i], units[max(i - 1, 0)]) else 1)
-        late = band * (2 if PAUSE in (units[i], units[min(i + 1, len(units) - 1)]) else 1)
+        early = _BAND / STEP * (2 if PAUSE in (units[i], units[max(i - 1, 0)]) else 1)
+        late = _BAND / STEP * (2 if PAUSE in (units[i], units[min(i + 1, len(units) - 1)]) else 1)
         for part in range(_PARTS if units[i] >= FIRST_PHONE else 1):
             states[count], count = first_states[units[i]] + part, count + 1
             owners[count] = i
@@ -187,17 +198,23 @@ def _chain(
 
 
 @kernel
-def _expectations(kinds: Ints, bounds: Doubles, pull: float, reach: float, wide_reach: float, spread: float, wide_spread: float) -> tuple[Doubles, Doubles, Doubles]:
-    """Where each boundary is expected, how far to look from there, and how sure that is."""
-    expected, reaches, spreads = bounds.copy(), np.zeros(len(bounds)), np.ones(len(bounds))
+def _expectations(
+    kinds: Ints, places: Ints, bounds: Doubles
+) -> tuple[Doubles, Doubles, Doubles, Doubles]:
+    """Where each boundary is expected, how far to look from there, how sure that is, and by how
+    many seconds the boundary comes before the change of sound."""
+    expected, leads = bounds.copy(), np.zeros(len(bounds))
+    reaches, spreads = np.zeros(len(bounds)), np.zeros(len(bounds))
     for i in range(1, len(kinds)):
         left, right = kinds[i - 1], kinds[i]
         if min(left, right) == _VOWEL and max(left, right) == _SEMIVOWEL:
             # Where nothing marks the boundary, phoneticians give the semivowel a third.
             share = 1 / 3 if left == _SEMIVOWEL else 2 / 3
             third = bounds[i - 1] + share * (bounds[i + 1] - bounds[i - 1])
-            expected[i] += pull * (third - bounds[i])
+            expected[i] += _THIRD_PULL * (third - bounds[i])
+        if right == _VOWEL and _VOWEL <= left <= _NASAL and places[i] <= Place.FIRST.value:
+            leads[i] = _GLOTTAL_ONSET  # which they give to the word that it starts
         wide = min(left, right) == _QUIET
-        reaches[i] = (wide_reach if wide else reach) / STEP
-        spreads[i] = (wide_spread if wide else spread) / STEP
-    return expected, reaches, spreads
+        reaches[i] = (_PAUSE_REACH if wide else _REACH) / STEP
+        spreads[i] = (_PAUSE_SPREAD if wide else _SPREAD) / STEP
+    return expected, reaches, spreads, leads

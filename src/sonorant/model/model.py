@@ -6,12 +6,11 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from sonorant.acoustic.gmm import Gmm, Occupancy
-from sonorant.acoustic.transforms import fmllr, transformed
+from sonorant.acoustic.transforms import fmllr
 from sonorant.features.context import project
 from sonorant.features.front_end import FRONT_ENDS, FrontEnd
 from sonorant.features.normalise import Voice, normalise
 from sonorant.lexicon.lexicon import Lexicon
-from sonorant.model.alignment import Alignment, joined
 from sonorant.model.boundaries import Refiner
 from sonorant.model.hmms import NOISE, PAUSE, Hmms
 from sonorant.model.pauses import Pauses
@@ -54,17 +53,6 @@ class Model:
 
     def text_graph(self, tokens: Sequence[Token], tolerance: Tolerance | None = None) -> TextGraph:
         return text_graph(tokens, self.lexicon, self.hmms, self.pauses, tolerance)
-
-    def adapted(
-        self, features: Sequence[Floats], alignments: Sequence[Alignment | None]
-    ) -> list[Floats] | None:
-        """One speaker's features, adapted by the first pass's alignments; None if too few."""
-        used = [(f, a.speech()) for f, a in zip(features, alignments, strict=True) if a]
-        if not used or not self.first_pass_scorer:
-            return None
-        speech = joined([speech for _, speech in used], [len(f) for f, _ in used])
-        transform = self.speaker_transform(np.concatenate([f for f, _ in used]), speech)
-        return None if transform is None else [transformed(f, transform) for f in features]
 
     def speaker_transform(
         self, features: Floats, speech: Occupancy, scored: Floats | None = None

@@ -1,19 +1,17 @@
 """A model and a language model, compiled for the search for words."""
 
 import os
-from collections.abc import Sequence
 from typing import NamedTuple
 
 from sonorant.errors import UsageError
 from sonorant.model.model import Model
+from sonorant.model.speech import Match, Speech
 from sonorant.model.text_graph import PRIOR_WEIGHT, variant_weight
 from sonorant.model.word_graph import Spelling, word_graph
 from sonorant.ngram.model import NgramModel
 from sonorant.search.backoff import BackoffAutomaton
 from sonorant.search.decoder import Search, decode
-from sonorant.search.scorer import Scorer
 from sonorant.text.tokens import Token, normalise
-from sonorant.types import Floats
 
 def E(k, d): return float(os.environ.get(k, d))
 _RAREST = -20.0  # look-ahead for words that the language model all but rules out
@@ -59,8 +57,16 @@ class Recogniser:
             graph, automaton, settings.language_weight, settings.beam, settings.most_alive
         )
 
-    def words(self, scorer: Scorer, features: Floats) -> list[Token]:
-        return [self._tokens[label] for label in decode(self._search, scorer, features).words]
+    def search(self, speech: Speech) -> list[Match | None]:
+        """The best words of each piece, aligned with it."""
+        return [
+            speech.match_exactly(piece, self.tokens(speech, piece))
+            for piece in range(len(speech.features))
+        ]
+
+    def tokens(self, speech: Speech, piece: int) -> list[Token]:
+        found = decode(self._search, speech.scorer, speech.features[piece])
+        return [self._tokens[label] for label in found.words]
 
 
 def _unigrams(automaton: BackoffAutomaton) -> dict[int, float]:

@@ -10,7 +10,8 @@ import numpy as np
 from sonorant.lexicon.lexicon import Lexicon
 from sonorant.model.hmms import NO_UNIT, NOISE, PAUSE, Arcs, Hmms, Place
 from sonorant.model.pauses import Pauses
-from sonorant.model.unit_graph import UnitGraph
+from sonorant.model.unit_graph import UnitGraph, compile_graph
+from sonorant.search.graph import Graph
 from sonorant.text.tokens import Token
 from sonorant.types import Ints
 
@@ -42,6 +43,9 @@ class TextGraph(NamedTuple):
     graph: UnitGraph
     owners: Ints  # for each node, an index into `spoken`, or NOBODY, or UNTRANSCRIBED
     spoken: list[Spoken]
+
+    def compile(self, hmms: Hmms) -> Graph:
+        return compile_graph(self.graph, hmms)
 
 
 def text_graph(

@@ -21,11 +21,13 @@ def timed_words(
     hmms: Hmms,
     times: Doubles,
     evidence: Doubles,
+    clarity: float,
 ) -> list[Word]:
     """A word for every token, and for each stretch of untranscribed speech.
 
     `times` are the units' boundaries. `evidence` is how much better each unit fits its frames
-    than speech in general does, as a sum of log-likelihood ratios.
+    than speech in general does, as a sum of log-likelihood ratios; `clarity` is the speaker's
+    usual evidence for a frame.
     """
     edges, sums = np.round(times, 7).tolist(), evidence.tolist()
     units, owners = alignment.units.tolist(), alignment.owners.tolist()
@@ -49,10 +51,10 @@ def timed_words(
         pass_over(token)
         next_token = token + 1
         phones = tuple(
-            Phone(hmms.label(units[i]), edges[i], edges[i + 1], confidence(sums[i], lengths[i]))
+            Phone(hmms.label(units[i]), edges[i], edges[i + 1], confidence(sums[i], lengths[i], clarity))
             for i in members
         )
-        sure = confidence(sum(sums[i] for i in members), sum(lengths[i] for i in members))
+        sure = confidence(sum(sums[i] for i in members), sum(lengths[i] for i in members), clarity)
         guessed = any(text.spoken[owners[i]].guessed for i in members)
         status = Status.GUESSED if guessed else Status.ALIGNED
         words.append(Word(tokens[token].text, start, end, sure, status, phones))
@@ -60,5 +62,5 @@ def timed_words(
     return words
 
 
-def confidence(evidence: float, frames: int) -> float:
+def confidence(evidence: float, frames: int, clarity: float) -> float:
     return round(1 / (1 + exp(min(-(evidence / frames + 2), 50))), 3)

@@ -1,29 +1,43 @@
 """Align pieces of one speaker's speech with their texts, which may be imperfect."""
 
-import os
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from sonorant.audio import Audio
-from sonorant.errors import SonorantError
-from sonorant.model.alignment import Alignment, best_alignment
-from sonorant.features.normalise import normalise
-from sonorant.model.boundaries import fine_cepstra, fine_spectra, without_articulatory_pauses
 from sonorant.model.model import Model
-from sonorant.model.text_graph import TextGraph, Tolerance
-from sonorant.model.unit_graph import compile_graph
-from sonorant.model.words import timed_words
+from sonorant.model.speech import BEAM, Match, Speech, typical_evidence
+from sonorant.model.text_graph import UNTRANSCRIBED, TextGraph, Tolerance
 from sonorant.search.graph import Graph
-from sonorant.search.scorer import Scorer
 from sonorant.tasks.pieces import Piece
+from sonorant.text.tokens import Token
 from sonorant.transcript import Word
 from sonorant.types import Floats
 
-def E(k, d): return float(os.environ.get(k, d))
-_BEAM = 300.0
-_TOLERANCE = Tolerance(E("SKIP", 60), 25.0, E("EXTRA", 60))
+P = dict(s1=100., e1=100., s2=30., e2=30., n2=5., a=.3, b=1., a2=.5, b2=1., first=-1., wide=500., force=0)
+
+
+class Attempt:
+    """A text's graph, which lets a path depart from the text at a cost."""
+
+    def __init__(self, model: Model, tokens: Sequence[Token], tolerance: Tolerance) -> None:
+        self._tokens, self._text = tokens, model.text_graph(tokens, tolerance)
+        self._graph = self._text.compile(model.hmms)
+        self._untranscribed = (self._text.owners[self._graph.labels] == UNTRANSCRIBED)[self._graph.targets]
+
+    def match(self, speech: Speech, piece: int, bonus: float, beam: float = BEAM) -> Match | None:
+        """Each frame of untranscribed speech gets the `bonus` over speech in general."""
+        weights = self._graph.weights + np.float32(bonus) * self._untranscribed
+        return speech.match(piece, self._tokens, self._text, self._graph._replace(weights=weights), beam)
+
+
+def departures(match: Match | None) -> int:
+    if not match:
+        return 0
+    owners = match.alignment.owners.tolist()
+    said = {match.text.spoken[owner].token for owner in owners if owner >= 0}
+    return len(match.tokens) - len(said) + owners.count(UNTRANSCRIBED)
 
 
 class Aligner:
@@ -37,36 +51,15 @@ class Aligner:
         return tuple(self.align([piece])[0])
 
     def align(self, pieces: Sequence[Piece]) -> list[list[Word]]:
-        model = self.model
-        features = model.features([model.front_end(piece.samples) for piece in pieces])
-        texts = [model.text_graph(piece.tokens, _TOLERANCE) for piece in pieces]
-        graphs = [compile_graph(text.graph, model.hmms) for text in texts]
-        scorer = model.unadapted_scorer
-
-        def search() -> list[Alignment | None]:
-            return [
-                best_alignment(text, graph, scorer, frames, beam=_BEAM)
-                for text, graph, frames in zip(texts, graphs, features, strict=True)
-            ]
-
-        alignments = search()
-        if adapted := model.adapted(features, alignments):
-            features, scorer = adapted, model.scorer
-            alignments = search()
-        return self.words(pieces, texts, alignments, features, scorer)
-
-    def words(self, pieces, texts, alignments, features, scorer) -> list[list[Word]]:
-        model, refiner = self.model, self.model.refiner
-        step, phones = model.front_end.step, model.hmms.phones
-        spectra = [fine_spectra(piece.samples, model.front_end.rate) for piece in pieces]
-        cepstra = normalise([fine_cepstra(s) for s in spectra], refiner.voice)
-        words = []
-        for i, (piece, found) in enumerate(zip(pieces, alignments)):
-            background = scorer.score(features[i], np.array([model.hmms.noise_state], np.int32))[0]
-            found = without_articulatory_pauses(found, phones, step)
-            evidence = np.add.reduceat(found.scores - background, found.bounds[:-1], dtype=float)
-            times = found.bounds * step
-            times[-1] = piece.end - piece.start
-            times = piece.start + refiner.times(phones, found.units, times, spectra[i], cepstra[i])
-            words.append(timed_words(piece.tokens, texts[i], found, model.hmms, times, evidence))
-        return words
+        speech = Speech(self.model, [piece.samples for piece in pieces])
+        attempts = [Attempt(self.model, piece.tokens, Tolerance(P["s1"], 25, P["e1"])) for piece in pieces]
+        matches = [a.match(speech, i, P["first"]) for i, a in enumerate(attempts)]
+        clarity = typical_evidence(matches)
+        if speech.adapt(matches):
+            matches = [a.match(speech, i, P["a"] * clarity - P["b"]) for i, a in enumerate(attempts)]
+        clarity = typical_evidence(matches)
+        for i, piece in enumerate(pieces):
+            if departures(matches[i]) or P["force"]:
+                attempt = Attempt(self.model, piece.tokens, Tolerance(P["s2"], P["n2"], P["e2"]))
+                matches[i] = attempt.match(speech, i, P["a2"] * clarity - P["b2"], P["wide"])
+        return speech.words(matches, [piece.start for piece in pieces])

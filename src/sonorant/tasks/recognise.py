@@ -6,12 +6,10 @@ from itertools import chain, islice
 from sonorant.corpus.layouts import Recording
 from sonorant.dsp.segment import cut_at_pauses
 from sonorant.errors import SonorantError, UsageError
-from sonorant.model.alignment import best_alignment
 from sonorant.model.model import Model
 from sonorant.model.recogniser import Recogniser, Settings
-from sonorant.model.unit_graph import compile_graph
+from sonorant.model.speech import Speech
 from sonorant.ngram.arpa import read_arpa
-from sonorant.tasks.aligner import Aligner
 from sonorant.tasks.pieces import Piece, map_by_voice
 from sonorant.tasks.utterances import LONGEST_PIECE
 from sonorant.transcript import Transcript, Utterance, Word
@@ -31,7 +29,6 @@ def recognise(
     if lm is None:
         raise UsageError("this model needs a language model", "Name an ARPA file with --lm.")
     recogniser, rate = Recogniser(model, read_arpa(lm), Settings()), model.front_end.rate
-    aligner = Aligner(model)
 
     def split(recording: Recording) -> Iterable[Piece]:
         blocks = recording.audio.blocks(rate, channel=channel)
@@ -42,20 +39,11 @@ def recognise(
         return chain(list(islice(pieces, 2)), pieces)
 
     def work(pieces: list[Piece]) -> list[list[Word]]:
-        features = model.features([model.front_end(piece.samples) for piece in pieces])
-        scorer = model.unadapted_scorer
-
-        def search():
-            for piece, frames in zip(pieces, features, strict=True):
-                piece.tokens = recogniser.words(scorer, frames)
-            texts = [model.text_graph(piece.tokens) for piece in pieces]
-            return texts, [best_alignment(text, compile_graph(text.graph, model.hmms), scorer, frames, beam=200) for text, frames in zip(texts, features)]
-
-        texts, alignments = search()
-        if adapted := model.adapted(features, alignments):
-            features, scorer = adapted, model.scorer
-            texts, alignments = search()
-        return aligner.words(pieces, texts, alignments, features, scorer)
+        speech = Speech(model, [piece.samples for piece in pieces])
+        matches = recogniser.search(speech)
+        if speech.adapt(matches):
+            matches = recogniser.search(speech)
+        return speech.words(matches, [piece.start for piece in pieces])
 
     for done, (recording, results) in enumerate(map_by_voice(recordings, split, work, jobs), 1):
         progress("Recognising", done, len(recordings))

@@ -28,6 +28,7 @@ def E(k, d): return float(os.environ.get(k, d))
 _LDA_REACH = int(E("REACH", 3))
 _LDA_SIZE = 40
 _FRAMES_A_GAUSSIAN = E("FPG", 100)
+_NOISE_GAUSSIANS = int(E("UBM", 256))
 _MOST_GAUSSIANS = 100_000
 # The scale of the scores and the beam in each round of Baum-Welch. Soft first rounds keep the
 # flat start out of poor optima.
@@ -130,6 +131,7 @@ def _speakers(trainer: Trainer, plan: Plan) -> None:
     trainer.reestimate()
     trainer.align()
     trainer.grow(_gaussians(trainer, plan))
+    trainer.grow_noise_state(_NOISE_GAUSSIANS)
     trainer.reestimate()
     update_pronunciations(trainer, plan)
     trainer.estimate_first_pass_scorer()

@@ -15,7 +15,7 @@ from sonorant.features.context import project, splice
 from sonorant.model.alignment import Alignment, best_alignment, joined
 from sonorant.model.model import Model
 from sonorant.model.text_graph import TextGraph
-from sonorant.model.unit_graph import compile_graph, path_contexts
+from sonorant.model.unit_graph import path_contexts
 from sonorant.search.trellis import forward_backward
 from sonorant.text.tokens import Token
 from sonorant.training.tying import ContextMoments, distinct_contexts
@@ -81,7 +81,7 @@ class Shard:
         self.alignments = {}
         for example in self.examples:
             text, features = example.graph(model), self.features[self._rows[example]]
-            graph = compile_graph(text.graph, model.hmms)
+            graph = text.compile(model.hmms)
             if found := best_alignment(text, graph, model.scorer, features, beam=_BEAM):
                 self.alignments[example] = found
         return self.use_alignments(model)
@@ -101,7 +101,7 @@ class Shard:
         """Forward-backward, with all scores scaled. Returns what `align` does."""
         parts, stays = [], []
         for example in self.examples:
-            graph = compile_graph(example.graph(model).graph, model.hmms)
+            graph = example.graph(model).compile(model.hmms)
             graph = graph._replace(weights=graph.weights * np.float32(scale))
             features = self.features[self._rows[example]]
             found = forward_backward(graph, model.scorer, features, beam=beam, scale=scale)

@@ -26,7 +26,6 @@ _SHARD_COUNT = 16
 _SHARD_FRAMES = (15_000, 200_000)
 _MLLT_FRAMES = 60_000
 _NOISE_STAY = 0.9
-_NOISE_APPETITE = 5.0  # the spoken-noise state must cover every sound
 _GROWTH = 1.7  # of the number of Gaussians, from one iteration to the next
 
 
@@ -79,15 +78,24 @@ class Trainer:
 
     def grow(self, gaussians: float) -> None:
         """Split and re-estimate, step by step, until there are about this many Gaussians."""
-        appetites = np.ones(len(self._state_counts))
-        appetites[self.model.hmms.noise_state] = _NOISE_APPETITE
         have = len(self.model.scorer.weights)
         steps = max(1, ceil(log(gaussians / have, _GROWTH)))
         for target in np.geomspace(have, gaussians, steps + 1)[1:]:
-            scorer = self._estimator.grow(self.model.scorer, self._state_counts, target, appetites)
+            scorer = self._estimator.grow(self.model.scorer, self._state_counts, target)
             self.model = replace(self.model, scorer=scorer)
             self.reestimate()
             self.reestimate()
+
+    def grow_noise_state(self, gaussians: int) -> None:
+        """It must cover every sound, so it gets far more Gaussians than the others."""
+        state = self.model.hmms.noise_state
+        counts = np.where(np.arange(len(self._state_counts)) == state, self._state_counts, 0)
+        for _ in range(ceil(log(gaussians / np.diff(self.model.scorer.offsets)[state], 2))):
+            scorer = self._estimator.grow(self.model.scorer, counts, gaussians)
+            self.model = replace(self.model, scorer=scorer)
+            for _ in range(2):
+                scorer = self._estimator.update(self.model.scorer, self._statistics(only=state))
+                self.model = replace(self.model, scorer=scorer)
 
     def tie(self, context_free: Hmms, leaves: int, classes: list[set[int]] | None) -> None:
         """New trees and a new scorer. Without `classes`, the questions come from the data."""
@@ -137,9 +145,13 @@ class Trainer:
 
         return self.total(statistics)
 
-    def _statistics(self) -> Doubles:
-        scorer = self.model.scorer
-        return self.total(lambda s: self._estimator.accumulate(scorer, s.features, s.occupancy))
+    def _statistics(self, *, only: int | None = None) -> Doubles:
+        def accumulate(shard: Shard) -> Doubles:
+            states = shard.occupancy
+            states = states if only is None else states.select(states.owners == only)
+            return self._estimator.accumulate(self.model.scorer, shard.features, states)
+
+        return self.total(accumulate)
 
     def _compute_features(self) -> None:
         list(self.map(lambda shard: shard.compute_features(self.model)))

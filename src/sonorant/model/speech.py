@@ -1,0 +1,96 @@
+"""One speaker's pieces of speech, as the passes of a search see them."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from sonorant.acoustic.transforms import transformed
+from sonorant.features.normalise import normalise
+from sonorant.model.alignment import Alignment, best_alignment, joined
+from sonorant.model.boundaries import fine_cepstra, fine_spectra, without_articulatory_pauses
+from sonorant.model.model import Model
+from sonorant.model.text_graph import TextGraph
+from sonorant.model.words import timed_words
+from sonorant.search.graph import Graph
+from sonorant.text.tokens import Token
+from sonorant.transcript import Word
+from sonorant.types import Floats
+
+BEAM = 300.0
+
+
+class Match(NamedTuple):
+    """A text, aligned with one piece."""
+
+    tokens: Sequence[Token]
+    text: TextGraph
+    alignment: Alignment
+    evidence: Floats  # for each frame, how much better its state fits than speech in general
+
+
+class Speech:
+    def __init__(self, model: Model, pieces: Sequence[Floats]) -> None:
+        """The pieces are samples at the model's rate."""
+        self._model, self._pieces = model, pieces
+        self.features = model.features([model.front_end(samples) for samples in pieces])
+        self.scorer = model.unadapted_scorer
+        self._backgrounds: list[Floats] = []
+
+    def match(
+        self, piece: int, tokens: Sequence[Token], text: TextGraph, graph: Graph, beam: float = BEAM
+    ) -> Match | None:
+        """None means that the piece is too short for the graph."""
+        found = best_alignment(text, graph, self.scorer, self.features[piece], beam=beam)
+        return found and Match(tokens, text, found, found.scores - self._background(piece))
+
+    def match_exactly(self, piece: int, tokens: Sequence[Token]) -> Match | None:
+        text = self._model.text_graph(tokens)
+        return self.match(piece, tokens, text, text.compile(self._model.hmms))
+
+    def adapt(self, matches: Sequence[Match | None]) -> bool:
+        """Fit the features to the model, given each piece's first pass. False if too little."""
+        used = [(f, m.alignment.speech()) for f, m in zip(self.features, matches, strict=True) if m]
+        if not used or not self._model.first_pass_scorer:
+            return False
+        speech = joined([speech for _, speech in used], [len(frames) for frames, _ in used])
+        transform = self._model.speaker_transform(np.concatenate([f for f, _ in used]), speech)
+        if transform is None:
+            return False
+        self.features = [transformed(frames, transform) for frames in self.features]
+        self.scorer, self._backgrounds = self._model.scorer, []
+        return True
+
+    def words(self, matches: Sequence[Match | None], starts: Sequence[float]) -> list[list[Word]]:
+        """Each piece's words, with fine boundaries, given the time at which the piece starts."""
+        model, refiner, clarity = self._model, self._model.refiner, typical_evidence(matches)
+        assert refiner
+        rate, step, phones = model.front_end.rate, model.front_end.step, model.hmms.phones
+        spectra = [fine_spectra(samples, rate) for samples in self._pieces]
+        fine = normalise([fine_cepstra(frames) for frames in spectra], refiner.voice)
+        words: list[list[Word]] = [[] for _ in matches]
+        for i, match in enumerate(matches):
+            if match:
+                found = without_articulatory_pauses(match.alignment, phones, step)
+                evidence = np.add.reduceat(match.evidence, found.bounds[:-1], dtype=float)
+                times = found.bounds * step
+                times[-1] = len(self._pieces[i]) / rate
+                times = starts[i] + refiner.times(phones, found, times, spectra[i], fine[i])
+                words[i] = timed_words(
+                    match.tokens, match.text, found, model.hmms, times, evidence, clarity
+                )
+        return words
+
+    def _background(self, piece: int) -> Floats:
+        if not self._backgrounds:
+            state = np.array([self._model.hmms.noise_state], np.int32)
+            scores = self.scorer.score(np.concatenate(self.features), state)[0]
+            self._backgrounds = np.split(scores, np.cumsum([len(f) for f in self.features[:-1]]))
+        return self._backgrounds[piece]
+
+
+def typical_evidence(matches: Sequence[Match | None]) -> float:
+    """How clear this speech is to the model: the mean evidence of the frames in phones."""
+    parts = [match.evidence[match.alignment.in_phone()] for match in matches if match]
+    evidence = np.concatenate(parts) if parts else np.zeros(0)
+    return float(evidence.mean()) if len(evidence) else 0.0
