@@ -82,19 +82,19 @@ class Lexicon:
         reason = other_script(tokens, self._scripts)
         if reason is None and primary_language(self.language) == "en":
             is_full = len(self.dictionary) >= _FULL_DICTIONARY
-            reason = not_english(tokens, self._knows if is_full else str.isascii)
+            reason = not_english(tokens, self.knows if is_full else str.isascii)
         return reason
 
     @cached_property
     def _tokeniser(self) -> Tokeniser:
-        return Tokeniser(self.language, self._knows)
+        return Tokeniser(self.language, self.knows)
 
     @cached_property
     def _scripts(self) -> Counter[str]:
         words = self.dictionary.words
         return scripts("".join(words[:: 1 + len(words) // 2000]))
 
-    def _knows(self, word: str) -> bool:
+    def knows(self, word: str) -> bool:
         return word in self.dictionary or bool(word.endswith("'s") and self._possessive(word))
 
     def _look_up(self, word: str) -> Entry:

@@ -193,7 +193,7 @@ def _weigh_added_histories(model: NgramModel) -> None:
     if not np.isnan(model.weights).any():
         return
     size = len(model.vocabulary)
-    keys, suffixes = node_keys(model.parents, model.words, size), model.suffixes()
+    keys, suffixes = node_keys(model.parents, model.words, size), model.suffixes
     for level in model.levels():
         nodes = level.start + np.flatnonzero(np.isnan(model.weights[level]))
         histories = model.parents[nodes]

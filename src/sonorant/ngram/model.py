@@ -1,13 +1,16 @@
 """A back-off n-gram model, held as a trie in flat arrays."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
+from sonorant.jit import kernel
+from sonorant.ngram.walk import ABSENT, score_sentences
 from sonorant.search.backoff import BackoffAutomaton
-from sonorant.types import Array, Floats, Ints, State
+from sonorant.types import Array, Doubles, Floats, Ints, State
 
 UNKNOWN, BEGIN, END = "<unk>", "<s>", "</s>"
 NEVER = -99 * float(np.log(10))  # the weight that ARPA files give to what cannot occur
@@ -44,13 +47,34 @@ class NgramModel:
             yield slice(start, end)
             start = end
 
+    @cached_property
+    def labels(self) -> dict[str, int]:
+        """Each word's place in the vocabulary."""
+        return {word: label for label, word in enumerate(self.vocabulary)}
+
+    def log_probabilities(self, sentences: Sequence[Sequence[str]]) -> list[Doubles]:
+        """Each word's, then the sentence end's. Unknown words count as <unk>."""
+        unknown = self.labels.get(UNKNOWN, ABSENT)
+        return score_sentences(self._automaton, sentences, self.labels, unknown=unknown, restart=0)
+
+    def follow(self, histories: Array, words: Array) -> tuple[Doubles, Ints]:
+        """Each word's weight after its history's node, and the longest n-gram that was found.
+
+        A word that is not in the vocabulary gets minus infinity and the empty history.
+        """
+        weights, nodes = np.empty(len(words)), np.empty(len(words), np.int32)
+        trie = self._first_children, self.words, self.weights, self.backoffs, self.suffixes
+        _follow(*trie, histories.astype(np.int32), words.astype(np.int32), weights, nodes)
+        return weights, nodes
+
     def compile(self) -> BackoffAutomaton:
         """Labels index the vocabulary. <s> becomes the start state and </s> the final weights."""
-        begin, end = (
-            self.vocabulary.index(word) if word in self.vocabulary else -2 for word in (BEGIN, END)
-        )
-        levels = list(self.levels())
-        suffixes = self.suffixes()
+        return self._automaton
+
+    @cached_property
+    def _automaton(self) -> BackoffAutomaton:
+        begin, end = (self.labels.get(word, ABSENT) for word in (BEGIN, END))
+        levels, suffixes = list(self.levels()), self.suffixes
 
         # A history needs a state only if it predicts differently from its suffix.
         is_state = self.backoffs != 0
@@ -87,47 +111,59 @@ class NgramModel:
             int(state_of[1 + begin]) if begin >= 0 else 0,
         )
 
+    @cached_property
     def suffixes(self) -> Ints:
         """For each node, the longest proper suffix of its n-gram that is a node too."""
-        size = len(self.vocabulary)
-        keys = node_keys(self.parents, self.words, size)
-        suffixes = np.zeros(len(keys), np.int32)
+        suffixes = np.zeros(len(self.words), np.int32)
+        trie = self._first_children, self.words, self.weights, self.backoffs, suffixes
         for level in list(self.levels())[1:]:
-            nodes = np.arange(level.start, level.stop)
+            unused = np.empty(level.stop - level.start)
             histories = suffixes[self.parents[level]]
-            while len(nodes):  # ends at the empty history, which every word follows
-                wanted = node_keys(histories, self.words[nodes], size)
-                suffixes[nodes], found = find_keys(keys[: level.start], wanted)
-                nodes, histories = nodes[~found], suffixes[histories[~found]]
+            _follow(*trie, histories, self.words[level], unused, suffixes[level])
         return suffixes
 
+    @cached_property
+    def _first_children(self) -> Ints:
+        firsts = np.ones(len(self.parents) + 1, np.int32)
+        firsts[1:] += np.bincount(self.parents[1:], minlength=len(self.parents)).cumsum()
+        return firsts
+
     def state(self) -> State:
-        """A compact form, in which each probability is rounded by up to 3%."""
-        children = np.bincount(self.parents[1:], minlength=len(self.parents))
+        """A form that deflates well, in which each probability is rounded by up to 3%.
+
+        A word is stored as its distance from the one before it among its siblings, which is small
+        if the commonest words come first in the vocabulary.
+        """
+        is_sibling = self.parents[1:] == self.parents[:-1]
         return {
             "vocabulary": self.vocabulary,
             "order": self.order,
-            "children": narrowed(children),
-            "words": narrowed(self.words[1:]),
-            "weights": _rounded(self.weights),
-            "backoffs": _rounded(self.backoffs),
+            "children": _planes(np.diff(self._first_children)),
+            "gaps": _planes(self.words[1:] - is_sibling * (self.words[:-1] + 1)),
+            "weights": _planes(_rounded(self.weights)),
+            "backoffs": _planes(_rounded(self.backoffs)),
         }
 
     @classmethod
     def from_state(cls, state: State) -> Self:
         vocabulary, order = list(state["vocabulary"]), int(state["order"])
-        children, words, weights, backoffs = (
-            integers(state[name]) for name in ("children", "words", "weights", "backoffs")
+        children, weights, backoffs = (
+            _joined(state[name]) for name in ("children", "weights", "backoffs")
         )
+        words = _joined(state["gaps"]) if "gaps" in state else integers(state["words"])
         size = len(children)
         if not (
             0 < order <= MAX_ORDER
             and size == len(words) + 1 == len(weights) == len(backoffs) == children.sum() + 1
             and children.min() >= 0
             and 0 < len(vocabulary) == children[0]
-            and 0 <= words.min() <= words.max() < len(vocabulary)
         ):
             raise ValueError("the n-gram arrays do not fit together")
+        if "gaps" in state:
+            sums = np.append(0, np.cumsum(words + np.int64(1)))
+            words = sums[1:] - 1 - np.repeat(sums[children.cumsum() - children], children)
+        if not 0 <= words.min() <= words.max() < len(vocabulary):
+            raise ValueError("an n-gram's word is not in the vocabulary")
         root = np.full(1, -1, np.int32)
         model = cls(
             vocabulary,
@@ -141,6 +177,37 @@ class NgramModel:
         if not ascending.all() or list(model.levels())[-1].stop != size:
             raise ValueError("the n-grams do not form a sorted trie")
         return model
+
+
+@kernel
+def _follow(
+    first_children: Ints,
+    words: Ints,
+    weights: Floats,
+    backoffs: Floats,
+    suffixes: Ints,
+    histories: Ints,
+    wanted: Ints,
+    found_weights: Doubles,
+    found_nodes: Ints,
+) -> None:
+    for i in range(len(wanted)):
+        history, word, weight, node = histories[i], wanted[i], 0.0, 0
+        while history and not node:
+            low, end = first_children[history], first_children[history + 1]
+            span = end - low
+            while span > 1:
+                half = span >> 1
+                low += half * (words[low + half] <= word)
+                span -= half
+            if span and words[low] == word:
+                node = low
+            else:
+                weight += backoffs[history]
+                history = suffixes[history]
+        if not node and word >= 0:
+            node = 1 + word
+        found_weights[i], found_nodes[i] = weight + weights[node] if node else -np.inf, node
 
 
 def node_keys(parents: Array, words: Array, size: int) -> Array:
@@ -167,6 +234,17 @@ def integers(stored: object) -> Array:
     if not (isinstance(stored, np.ndarray) and stored.ndim == 1 and stored.dtype.kind in "iu"):
         raise ValueError("expected a row of integers")
     return stored
+
+
+def _planes(values: Array) -> Array:
+    """All the lowest bytes in one row, the next in another, and so on: most rows are near zero."""
+    return np.ascontiguousarray(values.astype("<i4").view(np.uint8).reshape(-1, 4).T)
+
+
+def _joined(stored: object) -> Array:
+    if isinstance(stored, np.ndarray) and stored.ndim == 2 and stored.dtype == np.uint8:
+        stored = np.ascontiguousarray(stored.T).view("<i4").ravel()
+    return integers(stored)
 
 
 def _rounded(weights: Floats) -> Array:

@@ -23,7 +23,7 @@ _EVENT = (
     r"|cough|sigh|sneez|sniff|breath|gasp|groan|applau|music|noise|silence|pause|static|beep"
     r"|clears? (?:\w+ )?throat|xxx)(?:e|s|es|ed|ing|ter|se)?"
 )
-_NON_SPEECH = re.compile(
+NON_SPEECH = re.compile(
     r"(\[[^\[\]\n]{1,80}\]|<[^<>\s][^<>\n]{0,80}>|\{[^{}\n]{1,80}\}|\(\([^()\n]{0,80}\)\)"
     r"|【[^【】\n]{1,80}】|\+\+\w{1,40}\+\+"
     rf"|[(*](?:(?:all|both|audience|background|long|short) )?{_EVENT}(?: \w+ly| [\d:.]+)?[)*]"
@@ -66,7 +66,7 @@ class Tokeniser:
     def tokenise(self, text: str) -> list[Token]:
         split_chunk = self._chunk[not text.isupper()]
         tokens: list[Token] = []
-        for index, part in enumerate(_NON_SPEECH.split(text)):
+        for index, part in enumerate(NON_SPEECH.split(text)):
             if index % 2:
                 tokens.append(Token(part, ()))
                 continue
@@ -78,6 +78,10 @@ class Tokeniser:
         if self._english and any(sign in text for sign in "$£€"):
             self._move_currencies(tokens)
         return tokens
+
+    def integer(self, digits: str) -> tuple[Reading, ...]:
+        """The readings of a number that is known not to be a date or an ordinal."""
+        return self._phrases(self._speller.integer(digits))
 
     def _without_quotes(self, chunks: list[str]) -> list[str]:
         """Take off single quotes, so that any apostrophe left at a word's edge belongs to it."""
@@ -174,7 +178,7 @@ class Tokeniser:
             text = lead[-1] + text
         if (
             after == "'"
-            or (after == "." and self._is_abbreviated(text))
+            or (after == "." and self.is_abbreviated(text))
             or (after == ")" and text.count("(") > text.count(")"))
         ):
             text += trail[0]
@@ -183,7 +187,7 @@ class Tokeniser:
             readings += (("number",),)
         return Token(text, tuple(dict.fromkeys(readings))[:MAX_READINGS])
 
-    def _is_abbreviated(self, text: str) -> bool:
+    def is_abbreviated(self, text: str) -> bool:
         """Whether a full stop after this text is part of it."""
         key = normalise(text)
         if len(key) == 1:

@@ -1,0 +1,1 @@
+"""Language models of every kind, and the text that they are made from."""
