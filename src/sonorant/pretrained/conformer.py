@@ -9,7 +9,7 @@ from sonorant.pretrained.checkpoint import Checkpoint
 from sonorant.pretrained.graph import Graph
 from sonorant.types import Floats
 
-MOST_FRAMES = 400  # of output: the keys of this many relative positions are worked out ahead
+MOST_FRAMES = 300  # of output: the keys of this many relative positions are worked out ahead
 _EPSILON = 1e-5
 
 

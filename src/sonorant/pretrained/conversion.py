@@ -9,6 +9,7 @@ import numpy as np
 from sonorant.pretrained.checkpoint import Checkpoint
 from sonorant.pretrained.conformer import write_encoder
 from sonorant.pretrained.graph import Graph
+from sonorant.pretrained.runtime import open_session
 from sonorant.types import Progress
 
 
@@ -32,7 +33,18 @@ def convert(source: Path, target: Path, *, quantised: bool, progress: Progress) 
         write_encoder(graph("encoder"), checkpoint, partial(progress, "Preparing the recogniser"))
     except (LookupError, ValueError, TypeError, AttributeError) as error:
         raise checkpoint.fault(f"its files do not agree: {error!r}") from error
+    try:
+        _try_out(target, description["bands"])
+    except Exception as error:  # ONNX Runtime's errors share no base of their own
+        raise checkpoint.fault("its weights do not have the shapes of its configuration") from error
     (target / "description.json").write_text(json.dumps(description))
+
+
+def _try_out(folder: Path, bands: int) -> None:
+    features = np.zeros((16, bands), np.float32)
+    (frames,) = open_session(folder / "encoder.onnx").run(None, {"features": features})
+    open_session(folder / "joint.onnx").run(None, {"sum": frames[:1]})
+    open_session(folder / "predictor.onnx")
 
 
 def _write_predictor(graph: Graph, checkpoint: Checkpoint) -> None:

@@ -19,6 +19,7 @@ from sonorant.types import Floats, Progress, no_progress
 
 _SHORTEST = RATE // 20
 _PEAK = 0.5  # quieter pieces are raised to it, clear of the floor under the features
+_PADDING = 3  # frames
 _SURE = 0.9
 
 
@@ -62,12 +63,24 @@ class Parakeet:
         return frames
 
     def words(self, samples: Floats, hints: Hints = NO_HINTS) -> list[Word]:
-        """All that the model writes for up to 30 s at RATE, speech or not."""
+        """All that the model writes for up to 24 s at RATE, speech or not."""
         if len(samples) < _SHORTEST or not samples.any():
             return []
         louder = samples * np.float32(max(_PEAK / max(float(np.abs(samples).max()), 1e-9), 1))
-        emissions = self._transducer.decode(self.encode(louder), hints)
+        if len(louder) >= RATE:
+            emissions = self._transducer.decode(self.encode(louder), hints)
+        else:
+            emissions = self._decode_brief(louder, hints)
         return spell(emissions, self._tokens, self._step, len(samples) / RATE)
+
+    def _decode_brief(self, samples: Floats, hints: Hints) -> Sequence[Emission]:
+        """A closely trimmed word often gets no text without silence after it, or around it."""
+        silence = round(_PADDING * self._step * RATE)
+        for before in (0, 1):
+            padded = np.pad(samples, (before * silence, silence))
+            if emissions := self._transducer.decode(self.encode(padded), hints):
+                return [e._replace(frame=e.frame - before * _PADDING) for e in emissions]
+        return []
 
 
 def spell(

@@ -23,7 +23,7 @@ from sonorant.pretrained.voice import STEP, VoiceDetector, speech_marks
 from sonorant.transcript import Word
 from sonorant.types import Floats, Progress, no_progress
 
-_LONGEST_PIECE = 30.0
+_LONGEST_PIECE = 20.0
 _SLOWER = 15 / 16
 _PHRASE_GAP = 1.0
 _MARGIN = 0.5
@@ -34,6 +34,7 @@ _CERTAIN_VOICE = 0.85
 _FOR_REPEATING = 0.25  # added if all of a phrase comes back
 _FOR_EACH_LETTER = 0.02  # that comes back: a long phrase does not do so by chance
 _SKIPPED = 0.6  # seconds of voice without words that earn a second hearing
+_RETRY_LENGTHS = _LONGEST_PIECE, 7.0
 _SLACK = 0.25  # by which a word's times may miss its sound
 
 
@@ -61,11 +62,24 @@ class PretrainedRecogniser:
                 if _agreement(phrase, self._hear_again(samples, *span, hints)) < lacking:
                     continue
             words += phrase
-        for span in list(_skipped(words, voice, len(samples) / RATE)):
-            for phrase in _phrases(self._hear_again(samples, *span, hints)):
-                if _evidence(phrase, voice) >= _ENOUGH:
-                    words += phrase
-        return sorted(words, key=lambda word: word.start)
+        return self._with_skipped(words, samples, voice, hints)
+
+    def _with_skipped(
+        self, words: list[Word], samples: Floats, voice: Floats, hints: Hints
+    ) -> list[Word]:
+        """Hear again what has a voice but no words: whole, and failing that in parts."""
+        tried = set()
+        for longest in _RETRY_LENGTHS:
+            for first, last in list(_skipped(words, voice, len(samples) / RATE)):
+                stretch = samples[round(first * RATE) : round(last * RATE)]
+                for offset, part in cut_at_pauses([stretch], RATE, longest=longest):
+                    span = first + offset, first + offset + len(part) / RATE
+                    if span not in tried:
+                        tried.add(span)
+                        phrases = _phrases(self._hear_again(samples, *span, hints))
+                        words += (w for p in phrases if _evidence(p, voice) >= _ENOUGH for w in p)
+            words.sort(key=lambda word: word.start)
+        return words
 
     def _hear_again(self, samples: Floats, start: float, end: float, hints: Hints) -> list[Word]:
         excerpt = samples[round(start * RATE) : round(end * RATE)]
@@ -106,8 +120,8 @@ def _skipped(words: list[Word], voice: Floats, duration: float) -> Iterator[tupl
     starts = [0.0, *(word.end + _SLACK for word in words)]
     ends = [*(word.start - _SLACK for word in words), duration]
     for start, end in zip(starts, ends, strict=True):
-        inside = marks.clip(start, end)
+        inside = marks.clip(start, max(start, end))
         inside = inside[inside[:, 1] > inside[:, 0]]
         if np.diff(inside).sum() >= min(_SKIPPED, duration / 2):
             first, last = float(inside[0, 0]), float(inside[-1, 1])
-            yield max(first - _SLACK, start - _SLACK, 0), min(last + _SLACK, end + _SLACK)
+            yield max(first - _SLACK, 0), min(last + _SLACK, duration)

@@ -16,7 +16,7 @@ __all__ = ["CPU", "VOICE_MODEL", "Session", "best_provider", "open_session"]
 def open_session(path: Path, *, threads: int = 1, provider: str = CPU) -> Session:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
-    options.log_severity_level = 3
+    options.log_severity_level = 4  # errors are raised, and need not be printed too
     options.enable_mem_pattern = False  # one would be kept for every length of input
     options.add_session_config_entry("session.force_spinning_stop", "1")
     return Session(str(path), options, list(dict.fromkeys([provider, CPU])))

@@ -94,7 +94,7 @@ def _repeats(words: Sequence[Word], always: Sequence[str], opening: Sequence[str
     for first, key in enumerate(keys):
         opens = first == 0 or first - 1 in dropped or keys[first - 1] in _CLAUSE_OPENERS
         opens = opens or bool(_parts(words[first - 1])[2])
-        if first in dropped or not (key in always or (key in opening and opens)):
+        if first in dropped or not (key in always or key in opening):
             continue
         for second in range(first + 1, min(first + _LONGEST_REPEAT + 1, len(words))):
             phrase = keys[first:second]
@@ -104,7 +104,8 @@ def _repeats(words: Sequence[Word], always: Sequence[str], opening: Sequence[str
                 continue
             # "A A battery" is spelled out.
             spelled = key == "a" and words[second].text.startswith("A")
-            plain = set(phrase) <= {*always, *opening}
+            doubled = len(phrase) == 1 and key in opening and not opens
+            plain = set(phrase) <= {*always, *opening} and not doubled
             restart = opens and key.partition("'")[0] in _PRONOUNS
             paused = words[second].start - words[second - 1].end > _LONGEST_PAUSE
             if (plain or restart) and not (spelled or paused):
