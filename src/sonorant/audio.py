@@ -1,7 +1,7 @@
 """A recording, read lazily as mono samples at the rate that its user wants."""
 
 import logging
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 from math import inf
@@ -33,6 +33,7 @@ class Audio:
         self._source = source
         self._rate = rate
         self._info: AudioInfo | None = None
+        self._duration: float | None = None
         self._weights: dict[int, Floats] = {}  # by channel count, which may change midway
         if self.path is None:
             self.info()
@@ -46,6 +47,12 @@ class Audio:
             with open_source(self._source, self._rate, self._report) as source:
                 self._info = source.info
         return self._info
+
+    def duration(self) -> float:
+        """Exact, unlike a header's. It costs a pass over the file, unless one has been made."""
+        if self._duration is None:
+            deque(self.stored_blocks(), maxlen=0)
+        return self._duration or 0.0
 
     def read(self, rate: int = 16000, *, channel: int | None = None) -> Floats:
         return _joined(list(self.blocks(rate, channel=channel)))
@@ -81,13 +88,14 @@ class Audio:
 
     def stored_blocks(self) -> Iterator[Block]:
         """Every channel, at the rate that it was stored at."""
-        empty = True
+        samples: Counter[int] = Counter()  # by rate
         with open_source(self._source, self._rate, self._report) as source:
             self._info = source.info
             for block in source.blocks:
-                empty = False
+                samples[block.rate] += block.samples.shape[1]
                 yield block
-        if empty:
+        self._duration = sum(count / rate for rate, count in samples.items())
+        if not samples:
             raise SonorantError("holds no samples", "Record or export it again.", path=self.path)
 
     def speech_channels(self) -> list[int]:

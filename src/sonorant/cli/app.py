@@ -1,5 +1,6 @@
 """The `sonorant` command."""
 
+import io
 import sys
 from typing import Annotated
 
@@ -8,6 +9,7 @@ import typer
 from sonorant import __version__
 from sonorant.cli.align import align
 from sonorant.cli.check import check
+from sonorant.cli.lm import lm
 from sonorant.cli.score import score
 from sonorant.cli.terminal import say, show_messages
 from sonorant.cli.train import info, train
@@ -22,6 +24,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.add_typer(score, name="score")
+app.add_typer(lm, name="lm")
 app.command()(transcribe)
 app.command()(align)
 app.command()(train)
@@ -46,6 +49,8 @@ def _sonorant(
 
 def main() -> None:
     show_messages()
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe may not take phonetic symbols
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="sonorant")
     except SonorantError as error:

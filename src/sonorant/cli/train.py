@@ -24,10 +24,18 @@ def train(
     start: Annotated[
         str, typer.Option(help="flat, english (adapt the bundled model), or auto.")
     ] = "auto",
+    text: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="FILE", help="More text for the stored language model. Repeatable."),
+    ] = None,
     rules: Rules = None,
     classes: Annotated[
         Path | None,
         typer.Option(metavar="FILE", help="Phonetic classes, as the decision trees' questions."),
+    ] = None,
+    corrected: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Hand-corrected TextGrids, whose conventions to learn."),
     ] = None,
     gaussians: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="A cap on the model's size.")
@@ -52,8 +60,10 @@ def train(
             features=features,
             acoustic=acoustic,
             start=start,
+            text=text or (),
             rules=rules,
             classes=classes,
+            corrected=corrected,
             gaussians=gaussians,
             channel=from_zero(channel),
             jobs=jobs,

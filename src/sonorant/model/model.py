@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from sonorant.model.boundaries import Refiner
 from sonorant.model.hmms import NOISE, PAUSE, Hmms
 from sonorant.model.pauses import Pauses
 from sonorant.model.text_graph import TextGraph, Tolerance, text_graph
+from sonorant.ngram.model import NgramModel
 from sonorant.text.tokens import Token
 from sonorant.types import Floats, State
 
@@ -34,7 +36,13 @@ class Model:
     lexicon: Lexicon
     pauses: Pauses
     refiner: Refiner | None = None  # None only while it is being trained
+    stored_language_model: State | None = None  # unpacked on use: aligning never needs it
     about: State = field(default_factory=dict)
+
+    @cached_property
+    def language_model(self) -> NgramModel | None:
+        stored = self.stored_language_model
+        return NgramModel.from_state(stored) if stored else None
 
     @property
     def unadapted_scorer(self) -> Gmm:
@@ -83,6 +91,7 @@ class Model:
             "lexicon": self.lexicon.state(),
             "pauses": self.pauses.state(),
             "refiner": self.refiner and self.refiner.state(),
+            "language_model": self.stored_language_model,
         }
 
     @classmethod
@@ -98,6 +107,7 @@ class Model:
             Lexicon.from_state(state["lexicon"]),
             Pauses(**state["pauses"]),
             Refiner.from_state(state["refiner"]) if state.get("refiner") else None,
+            state.get("language_model"),
             state["about"],
         )
         scorer, first = model.scorer, model.unadapted_scorer

@@ -19,6 +19,7 @@ NOBODY, UNTRANSCRIBED = -1, -2  # owners of nodes that belong to no word
 # Neighbouring frames are far from independent, so their scores overstate the evidence.
 PRIOR_WEIGHT = 10.0
 _LEAST_PROBABILITY = 1e-3
+_GUESS_DOUBT = 200.0
 _ALONE, _FIRST, _INSIDE, _LAST = map(int, Place)
 
 
@@ -66,7 +67,9 @@ def text_graph(
         exits = list(ends)
         if tolerance and index:
             previous, skip = skip, builder.node(NO_UNIT)
-            builder.join(before, skip, -tolerance.skip_first)
+            # A guessed pronunciation may fit badly although its word was said.
+            doubt = _GUESS_DOUBT * builder.guessed_last
+            builder.join(before, skip, -tolerance.skip_first - doubt)
             if previous is not None:
                 builder.join([previous], skip, -tolerance.skip_next)
             exits.append(skip)
@@ -120,6 +123,10 @@ class _Builder:
         self._owners: list[int] = []
         self._spoken: list[Spoken] = []
         self._arcs: list[float] = []  # source, target and weight in turn
+
+    @property
+    def guessed_last(self) -> bool:
+        return self._spoken[-1].guessed
 
     def node(self, unit: int, owner: int = NOBODY) -> int:
         self._units.append(unit)

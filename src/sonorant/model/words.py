@@ -2,9 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import groupby
-from math import exp
-
-import numpy as np
+from math import sqrt, tanh
 
 from sonorant.model.alignment import Alignment
 from sonorant.model.hmms import Hmms
@@ -12,6 +10,9 @@ from sonorant.model.text_graph import NOBODY, UNTRANSCRIBED, TextGraph
 from sonorant.text.tokens import Token
 from sonorant.transcript import Phone, Status, Word
 from sonorant.types import Doubles
+
+_SAME_STRETCH = 1.0  # seconds of pause that untranscribed speech may hold
+_SPREAD = 8.0  # of one frame's evidence
 
 
 def timed_words(
@@ -29,38 +30,42 @@ def timed_words(
     than speech in general does, as a sum of log-likelihood ratios; `clarity` is the speaker's
     usual evidence for a frame.
     """
-    edges, sums = np.round(times, 7).tolist(), evidence.tolist()
-    units, owners = alignment.units.tolist(), alignment.owners.tolist()
-    lengths = (alignment.bounds[1:] - alignment.bounds[:-1]).tolist()
+    edges, units, owners = times.round(7).tolist(), alignment.units.tolist(), alignment.owners.tolist()
+    lengths = alignment.bounds[1:] - alignment.bounds[:-1]
+    # Right and wrong words lie about equally far on either side of this.
+    margins = evidence - (0.3 * max(clarity, 0.0) - 1) * lengths
+    sums, frames = margins.tolist(), lengths.tolist()
     token_of = [text.spoken[owner].token if owner >= 0 else owner for owner in owners]
     words: list[Word] = []
     next_token = 0
-
-    def pass_over(until: int) -> None:
-        at = words[-1].end if words else edges[0]
-        for token in tokens[next_token:until]:
-            words.append(Word(token.text, at, at, 0.0, Status.NOT_SPOKEN))
-
     spoken = (i for i, token in enumerate(token_of) if token != NOBODY)
     for token, run in groupby(spoken, token_of.__getitem__):
         members = list(run)
-        start, end = edges[members[0]], edges[members[-1] + 1]
         if token == UNTRANSCRIBED:
-            words.append(Word("", start, end, 0.0, Status.UNTRANSCRIBED))
+            for i in members:
+                joins = i > members[0] and edges[i] - words[-1].end < _SAME_STRETCH
+                start = words.pop().start if joins else edges[i]
+                words.append(Word("", start, edges[i + 1], 0.0, Status.UNTRANSCRIBED))
             continue
-        pass_over(token)
+        start, end = edges[members[0]], edges[members[-1] + 1]
+        if next_token < token:
+            words += unspoken(tokens[next_token:token], words[-1].end if words else start)
         next_token = token + 1
-        phones = tuple(
-            Phone(hmms.label(units[i]), edges[i], edges[i + 1], confidence(sums[i], lengths[i], clarity))
+        phones = [
+            Phone(hmms.label(units[i]), edges[i], edges[i + 1], _confidence(sums[i], frames[i]))
             for i in members
-        )
-        sure = confidence(sum(sums[i] for i in members), sum(lengths[i] for i in members), clarity)
+        ]
+        sure = _confidence(sum(sums[i] for i in members), sum(frames[i] for i in members))
         guessed = any(text.spoken[owners[i]].guessed for i in members)
         status = Status.GUESSED if guessed else Status.ALIGNED
-        words.append(Word(tokens[token].text, start, end, sure, status, phones))
-    pass_over(len(tokens))
-    return words
+        words.append(Word(tokens[token].text, start, end, sure, status, tuple(phones)))
+    return words + unspoken(tokens[next_token:], words[-1].end if words else edges[0])
 
 
-def confidence(evidence: float, frames: int, clarity: float) -> float:
-    return round(1 / (1 + exp(min(-(evidence / frames + 2), 50))), 3)
+def unspoken(tokens: Sequence[Token], time: float) -> list[Word]:
+    return [Word(token.text, time, time, 0.0, Status.NOT_SPOKEN) for token in tokens]
+
+
+def _confidence(margin: float, frames: int) -> float:
+    """The logistic function of the margin in standard errors."""
+    return round(0.5 + 0.5 * tanh(margin / (2 * _SPREAD * sqrt(frames))), 3)

@@ -15,6 +15,8 @@ _PUNCTUATION = '.,;:!?"'
 _STRESS = "012"
 _ROUNDING = 1e-6  # ms: an error of exactly 10 ms counts as within 10 ms
 
+Pair = tuple[float, float]
+
 
 class Labels(NamedTuple):
     """One recording's words and phones, of all speakers."""
@@ -57,26 +59,30 @@ def labels_of(transcript: Transcript) -> Labels:
     return Labels(words or in_tiers("words"), phones or in_tiers("phones"))
 
 
-def deviations(pairs: Iterable[tuple[Labels, Labels]]) -> tuple[Deviations, Deviations]:
-    """The figures for words and for phones, over (reference, hypothesis) pairs.
+def matched_boundaries(reference: Labels, hypothesis: Labels) -> tuple[list[Pair], list[Pair]]:
+    """The (true, found) times of the words' and of the phones' boundaries that both sides share.
 
     A word counts with both its ends. A phone counts with its start, if the phone before it also
     has the same label on both sides: only then do both mean the same boundary.
     """
+    words = _runs(_spoken(reference.words, _PUNCTUATION), _spoken(hypothesis.words, _PUNCTUATION))
+    phones = _runs(_spoken(reference.phones, _STRESS), _spoken(hypothesis.phones, _STRESS))
+    return (
+        [edge for run in words for a, b in run for edge in ((a.start, b.start), (a.end, b.end))],
+        [(a.start, b.start) for run in phones for a, b in run[1:]],
+    )
+
+
+def deviations(pairs: Iterable[tuple[Labels, Labels]]) -> tuple[Deviations, Deviations]:
+    """The figures for words and for phones, over (reference, hypothesis) pairs."""
     word_errors, phone_errors = [], []
     word_boundaries = phone_boundaries = 0
     for reference, hypothesis in pairs:
-        true, found = (
-            _spoken(reference.words, _PUNCTUATION),
-            _spoken(hypothesis.words, _PUNCTUATION),
-        )
-        word_boundaries += 2 * len(true)
-        for run in _runs(true, found):
-            word_errors += [b.start - a.start for a, b in run] + [b.end - a.end for a, b in run]
-        true, found = _spoken(reference.phones, _STRESS), _spoken(hypothesis.phones, _STRESS)
-        phone_boundaries += len(true[1:])
-        for run in _runs(true, found):
-            phone_errors += [b.start - a.start for a, b in run[1:]]
+        words, phones = matched_boundaries(reference, hypothesis)
+        word_errors += [found - true for true, found in words]
+        phone_errors += [found - true for true, found in phones]
+        word_boundaries += 2 * len(_spoken(reference.words, _PUNCTUATION))
+        phone_boundaries += len(_spoken(reference.phones, _STRESS)[1:])
     return _summary(word_errors, word_boundaries), _summary(phone_errors, phone_boundaries)
 
 

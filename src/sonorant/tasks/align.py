@@ -1,13 +1,9 @@
 """Align transcripts with their recordings."""
 
-from __future__ import annotations
-
 import logging
 import os
-from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 from itertools import count
-from math import inf
 from pathlib import Path, PurePosixPath
 
 import numpy as np
@@ -15,17 +11,19 @@ import numpy as np
 from sonorant.audio import Audio
 from sonorant.corpus.layouts import Corpus, Recording, read_corpus, read_pair
 from sonorant.errors import SonorantError, UsageError
+from sonorant.formats.registry import TRANSCRIPT_SUFFIXES, read_transcript
+from sonorant.lexicon.lexicon import Lexicon
 from sonorant.model.model import Model
-from sonorant.tasks.aligner import Aligner
 from sonorant.tasks.batch import Outputs, Results
 from sonorant.tasks.choose_model import fitting_model, with_rules
-from sonorant.tasks.pieces import Piece, map_by_voice
-from sonorant.tasks.utterances import Span, report_unknown_words, split_transcribed
-from sonorant.text.tokens import Token
-from sonorant.transcript import Transcript, Utterance, Word
+from sonorant.tasks.corpus_alignment import CorpusAlignment
+from sonorant.tasks.utterances import report_unknown_words
+from sonorant.transcript import Transcript, Utterance
 from sonorant.types import Array, Progress, StrPath, no_progress
 
 logger = logging.getLogger(__name__)
+
+_FEW_WORDS = 4
 
 
 def align(
@@ -54,14 +52,19 @@ def align(
     outputs, results = Outputs(output, formats, corpus), Results(failures=corpus.problems)
     if not corpus.recordings:
         return results
+    recordings = corpus.recordings
     if chosen := fitting_model(model, dictionary, language):
         chosen = chosen if rules is None else with_rules(chosen, rules)
+        if language is None:
+            recordings = _in_language(recordings, chosen.lexicon, results.failures)
     else:
         from sonorant.tasks.train import train
 
-        saved = None if output is None else _unused(Path(output), language or Path(dictionary or "").stem)
+        name = language or Path(dictionary or "").stem
+        saved = None if output is None else _unused(Path(output), name)
+        logger.info("No model fits, so one is trained on the corpus.")
         chosen = train(
-            Corpus(corpus.recordings),
+            Corpus(recordings),
             saved,
             dictionary=dictionary,
             language=language,
@@ -71,31 +74,22 @@ def align(
             progress=progress,
             on_failure=lambda failure: None,  # aligning meets it again
         )
-    aligner, lexicon = Aligner(chosen), chosen.lexicon
+        if saved:
+            logger.info("Saved it as %s. Use it again with --model.", saved)
 
-    def cut(audio: Audio, channel: int | None, span: Span) -> list[Span]:
-        from sonorant.tasks.anchors import cut_at_anchors
-
-        return cut_at_anchors(chosen, audio, channel, span, jobs=jobs)
-
-    def split(recording: Recording) -> Iterable[Piece]:
-        return split_transcribed(recording, lexicon, rate=chosen.front_end.rate, channel=channel, cut=cut)
-
-    tokens: list[Token] = []
-    aligned = map_by_voice(corpus.recordings, split, aligner.align, jobs)
-    for done, (recording, pieces) in enumerate(aligned, 1):
-        progress("Aligning", done, len(corpus.recordings))
+    alignment = CorpusAlignment(chosen, channel=channel, jobs=jobs)
+    progress("Aligning", 0, len(recordings))
+    for done, (recording, transcript) in enumerate(alignment.run(recordings), 1):
         try:
-            if isinstance(pieces, SonorantError):
-                raise pieces
-            transcript = _transcript(recording, pieces, lexicon.language)
+            if isinstance(transcript, SonorantError):
+                raise transcript
             outputs.write(recording, transcript)
             results.append(transcript)
-            tokens += (token for piece, _ in pieces for token in piece.tokens)
         except SonorantError as error:
             results.failures.append(error)
+        progress("Aligning", done, len(recordings))
     outputs.finish()
-    report_unknown_words(tokens, lexicon)
+    report_unknown_words(alignment.tokens, chosen.lexicon)
     return results
 
 
@@ -104,42 +98,49 @@ def _corpus(
     text: StrPath | Transcript | None,
     rate: int | None,
 ) -> Corpus:
+    if not isinstance(source, str | os.PathLike | Audio | np.ndarray):
+        if text is not None:
+            raise UsageError("one text cannot be aligned with several recordings", "Leave it out.")
+        return read_corpus(source)
     if text is None:
         if isinstance(source, Audio | np.ndarray):
             raise UsageError("there is no text to align the audio with", "Pass `text`.")
-        return read_corpus([source] if isinstance(source, str | os.PathLike) else source)
-    if not isinstance(source, str | os.PathLike | Audio | np.ndarray):
-        raise UsageError("one text cannot be aligned with several recordings", "Leave it out.")
+        return read_corpus([source])
     audio = source if isinstance(source, Audio) else Audio(source, rate)
-    if isinstance(text, str) and not os.path.isfile(text):
+    if isinstance(text, str) and not _names_a_file(text):
         text = Transcript((Utterance(text),))
-    if isinstance(text, Transcript):
-        return Corpus([Recording(PurePosixPath(audio.path.stem if audio.path else "audio"), audio, "", text)])
-    return read_pair(audio.path, text)
+    if not isinstance(text, Transcript):
+        if audio.path:
+            return read_pair(audio.path, text)
+        text = read_transcript(text)
+    name = PurePosixPath(audio.path.stem if audio.path else "audio")
+    return Corpus([Recording(name, audio, "", text)])
+
+
+def _names_a_file(text: str) -> bool:
+    return os.path.isfile(text) or text.lower().endswith(tuple(TRANSCRIPT_SUFFIXES))  # noqa: PTH113
+
+
+def _in_language(
+    recordings: list[Recording], lexicon: Lexicon, failures: list[SonorantError]
+) -> list[Recording]:
+    """Those whose text is not plainly in another language. The others join the failures."""
+    texts = [recording.transcript.text if recording.transcript else "" for recording in recordings]
+    reasons = [lexicon.misfit(text) for text in texts]
+    # A few words say little alone, so the short texts are also judged together.
+    short = [i for i, text in enumerate(texts) if len(text.split(None, _FEW_WORDS)) <= _FEW_WORDS]
+    if together := lexicon.misfit("\n".join(texts[i] for i in short)):
+        for i in short:
+            reasons[i] = reasons[i] or f"in the corpus as a whole, {together}"
+    for recording, reason in zip(recordings, reasons, strict=True):
+        if reason:
+            cause = f"the text is not in the model's language: {reason}"
+            remedy = "Name its language with --language (the model's own, to insist)."
+            failures.append(SonorantError(cause, remedy, path=recording.transcript_path))
+    return [recording for recording, reason in zip(recordings, reasons, strict=True) if not reason]
 
 
 def _unused(folder: Path, name: str) -> Path:
-    paths = (folder / f"{name}{f'-{n}' * (n > 1)}.model" for n in count(1))
+    stem = "".join(c if c.isalnum() else "-" for c in name)
+    paths = (folder / f"{stem}{f'-{n}' * (n > 1)}.model" for n in count(1))
     return next(path for path in paths if not path.exists())
-
-
-def _transcript(
-    recording: Recording, pieces: list[tuple[Piece, list[Word]]], language: str | None
-) -> Transcript:
-    assert recording.transcript
-    given = recording.transcript
-    words: dict[int, list[Word]] = {}
-    for piece, found in pieces:
-        words.setdefault(piece.utterance, []).extend(found)
-    duration = max(piece.end for piece, _ in pieces)
-    if all(utterance.end < inf for utterance in given.utterances):
-        duration = max(duration, recording.audio.info().duration or 0.0)
-    utterances = []
-    for index, utterance in enumerate(given.utterances):
-        own = tuple(words.get(index, ()))
-        start, end = utterance.start, min(utterance.end, duration)
-        if own and utterance.end == inf:
-            start, end = own[0].start, own[-1].end
-        speaker = utterance.speaker or recording.speaker
-        utterances.append(replace(utterance, start=start, end=end, speaker=speaker, words=own))
-    return Transcript(tuple(utterances), duration, recording.audio.path, given.tiers, language, "aligner")

@@ -1,46 +1,35 @@
-"""Align pieces of one speaker's speech with their texts, which may be imperfect."""
+"""Align pieces of one speaker's speech with their texts, which may be imperfect.
+
+A path may skip words, and pass over speech that is not in the text, at a cost. The costs follow
+how clear the speech is to the model. Where it is clear, the model can judge a single word; where
+it is not, a word that fits badly is more likely right than wrong, and is kept.
+"""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
 from sonorant.audio import Audio
 from sonorant.model.model import Model
 from sonorant.model.speech import BEAM, Match, Speech, typical_evidence
-from sonorant.model.text_graph import UNTRANSCRIBED, TextGraph, Tolerance
-from sonorant.search.graph import Graph
+from sonorant.model.text_graph import UNTRANSCRIBED, Tolerance
+from sonorant.model.words import unspoken
 from sonorant.tasks.pieces import Piece
 from sonorant.text.tokens import Token
 from sonorant.transcript import Word
 from sonorant.types import Floats
 
-P = dict(s1=100., e1=100., s2=30., e2=30., n2=5., a=.3, b=1., a2=.5, b2=1., first=-1., wide=500., force=0)
-
-
-class Attempt:
-    """A text's graph, which lets a path depart from the text at a cost."""
-
-    def __init__(self, model: Model, tokens: Sequence[Token], tolerance: Tolerance) -> None:
-        self._tokens, self._text = tokens, model.text_graph(tokens, tolerance)
-        self._graph = self._text.compile(model.hmms)
-        self._untranscribed = (self._text.owners[self._graph.labels] == UNTRANSCRIBED)[self._graph.targets]
-
-    def match(self, speech: Speech, piece: int, bonus: float, beam: float = BEAM) -> Match | None:
-        """Each frame of untranscribed speech gets the `bonus` over speech in general."""
-        weights = self._graph.weights + np.float32(bonus) * self._untranscribed
-        return speech.match(piece, self._tokens, self._text, self._graph._replace(weights=weights), beam)
-
-
-def departures(match: Match | None) -> int:
-    if not match:
-        return 0
-    owners = match.alignment.owners.tolist()
-    said = {match.text.spoken[owner].token for owner in owners if owner >= 0}
-    return len(match.tokens) - len(said) + owners.count(UNTRANSCRIBED)
+_TRUSTING = Tolerance(skip_first=190.0, skip_next=40.0, extra_speech=100.0)
+# Once a text has one mistake, more are likely. By clarity: the cost of a departure then,
+_CLARITIES, _COSTS = (2.0, 6.0), (130.0, 50.0)
+# and what a frame of untranscribed speech gets over speech in general.
+_BONUSES = (-5.0, 0.0)
+_NEXT_SKIP, _WIDE_BEAM = 5.0, 700.0  # together, they let a path skip over a hundred words
 
 
 class Aligner:
+    """Thread-safe."""
+
     def __init__(self, model: Model) -> None:
         self.model = model
 
@@ -51,15 +40,35 @@ class Aligner:
         return tuple(self.align([piece])[0])
 
     def align(self, pieces: Sequence[Piece]) -> list[list[Word]]:
+        """For each piece, a word for every token and for each stretch of untranscribed speech."""
         speech = Speech(self.model, [piece.samples for piece in pieces])
-        attempts = [Attempt(self.model, piece.tokens, Tolerance(P["s1"], 25, P["e1"])) for piece in pieces]
-        matches = [a.match(speech, i, P["first"]) for i, a in enumerate(attempts)]
+        texts = [_Text(self.model, piece.tokens, _TRUSTING) for piece in pieces]
+        matches = [text.match(speech, i, clarity=0.0) for i, text in enumerate(texts)]
+        clarity = typical_evidence(matches) + speech.adapt(matches)  # adapting gains 1 or more
+        matches = [text.match(speech, i, clarity) for i, text in enumerate(texts)]
         clarity = typical_evidence(matches)
-        if speech.adapt(matches):
-            matches = [a.match(speech, i, P["a"] * clarity - P["b"]) for i, a in enumerate(attempts)]
-        clarity = typical_evidence(matches)
-        for i, piece in enumerate(pieces):
-            if departures(matches[i]) or P["force"]:
-                attempt = Attempt(self.model, piece.tokens, Tolerance(P["s2"], P["n2"], P["e2"]))
-                matches[i] = attempt.match(speech, i, P["a2"] * clarity - P["b2"], P["wide"])
-        return speech.words(matches, [piece.start for piece in pieces])
+        cost = float(np.interp(clarity, _CLARITIES, _COSTS))
+        for i, match in enumerate(matches):
+            if match and _departs(match):
+                text = _Text(self.model, match.tokens, Tolerance(cost, _NEXT_SKIP, cost))
+                matches[i] = text.match(speech, i, clarity, _WIDE_BEAM)
+        words = speech.words(matches, [piece.start for piece in pieces])
+        return [w or unspoken(p.tokens, p.start) for w, p in zip(words, pieces, strict=True)]
+
+
+class _Text:
+    def __init__(self, model: Model, tokens: Sequence[Token], tolerance: Tolerance) -> None:
+        self._tokens, self._text = tokens, model.text_graph(tokens, tolerance)
+        self._graph = graph = self._text.compile(model.hmms)
+        self._untranscribed = (self._text.owners == UNTRANSCRIBED)[graph.labels][graph.targets]
+
+    def match(self, speech: Speech, piece: int, clarity: float, beam: float = BEAM) -> Match | None:
+        bonus = np.float32(np.interp(clarity, _CLARITIES, _BONUSES))
+        graph = self._graph._replace(weights=self._graph.weights + bonus * self._untranscribed)
+        return speech.match(piece, self._tokens, self._text, graph, beam)
+
+
+def _departs(match: Match) -> bool:
+    owners = match.alignment.owners.tolist()
+    said = {match.text.spoken[owner].token for owner in owners if owner >= 0}
+    return len(said) < len(match.tokens) or UNTRANSCRIBED in owners

@@ -23,5 +23,6 @@ def info(model: StrPath | Model) -> dict[str, Any]:
         "gaussians": len(model.scorer.weights),
         "words": len(model.lexicon.dictionary),
         "letter_to_sound": model.lexicon.letter_to_sound is not None,
+        "recognised_words": len(model.language_model.vocabulary) if model.language_model else 0,
         "phones": list(model.hmms.phones),
     }

@@ -8,7 +8,7 @@ from pathlib import Path
 from statistics import median
 
 from sonorant import __version__
-from sonorant.corpus.layouts import Corpus, Recording, read_corpus
+from sonorant.corpus.layouts import Corpus, Recording, read_corpus, read_transcripts
 from sonorant.errors import SonorantError, UsageError
 from sonorant.features.front_end import FRONT_ENDS
 from sonorant.files import atomic_write
@@ -16,12 +16,17 @@ from sonorant.lexicon.dictionary import read_dictionary
 from sonorant.lexicon.lexicon import build_lexicon
 from sonorant.lexicon.phones import read_classes
 from sonorant.lexicon.rules import read_rules
+from sonorant.lm.training import sentences_of, stored_language_model
 from sonorant.model.file import ENGLISH, is_model, load_model, save_model
 from sonorant.model.model import Model
+from sonorant.scoring.boundaries import labels_of
+from sonorant.tasks.corpus_alignment import CorpusAlignment
 from sonorant.tasks.examples import read_examples
+from sonorant.training.conventions import learn_conventions
 from sonorant.training.recipe import FROM_FLAT, Plan, flat_model
 from sonorant.training.run import run_stages
 from sonorant.training.seed import FROM_SEED, borrowed
+from sonorant.transcript import Transcript
 from sonorant.types import Progress, StrPath, no_progress
 
 logger = logging.getLogger(__name__)
@@ -49,8 +54,10 @@ def train(
     features: str = "mfcc",
     acoustic: str = ACOUSTIC_MODELS[0],
     start: str = STARTS[0],
+    text: StrPath | Sequence[StrPath] = (),
     rules: StrPath | None = None,
     classes: StrPath | None = None,
+    corrected: StrPath | None = None,
     gaussians: int | None = None,
     channel: int | None = None,
     jobs: int | None = None,
@@ -60,8 +67,10 @@ def train(
     """Train a model, and write it to `output`. The same input gives the same model.
 
     `start` is "flat", or "english" to adapt the bundled model; "auto" does that for under ten
-    minutes of speech. `rules` proposes pronunciation variants, and `classes` gives the decision
-    trees' questions. `gaussians` caps the model's size. `on_failure` is told of each input that is left out. With an `output`, an
+    minutes of speech. The model also stores a trigram of the transcripts and any further `text`
+    files. `rules` proposes pronunciation variants, and `classes` gives the decision
+    trees' questions. `corrected` is a folder of hand-corrected alignments of some of the
+    recordings, whose boundary conventions the model learns. `gaussians` caps the model's size. `on_failure` is told of each input that is left out. With an `output`, an
     interrupted run goes on from its last finished stage when it is started again.
     """
     _check_name("units", units, UNITS)
@@ -77,6 +86,7 @@ def train(
     if not corpus.recordings:
         raise SonorantError("there is no recording with a transcript to train on")
 
+    truths = [] if corrected is None else _corrections(corrected, corpus.recordings)
     plain = build_lexicon(
         [r.transcript.text for r in corpus.recordings if r.transcript],
         dictionary=None if dictionary is None else read_dictionary(dictionary),
@@ -85,6 +95,10 @@ def train(
     )
     lexicon = plain if rules is None else plain.with_rules(read_rules(rules))
     questions = list(read_classes(classes).values()) if classes else []
+    texts = [text] if isinstance(text, str | os.PathLike) else text
+    said = [u.text for r in corpus.recordings if r.transcript for u in r.transcript.utterances]
+    sentences = sentences_of(said, language=plain.language, known=plain.knows)
+    language_model = stored_language_model(sentences, texts, plain).state()
     rate, seconds = _survey(corpus.recordings)
     model = None
     if start == ENGLISH or (start == "auto" and units != "phone" and seconds < _FEW_MINUTES):
@@ -113,6 +127,11 @@ def train(
     model = run_stages(
         stages, model, groups, plan, checkpoint=checkpoint, jobs=jobs, progress=progress
     )
+    if truths:
+        found = CorpusAlignment(model, channel=channel, jobs=jobs).run([r for r, _ in truths])
+        pairs = zip((truth for _, truth in truths), (ours for _, ours in found), strict=True)
+        model, used = learn_conventions(model, [(t, o) for t, o in pairs if isinstance(o, Transcript)])
+        logger.info("Learned boundary conventions from %d corrected boundaries.", used)
     examples = [example for group in groups for example in group.examples]
     about = {
         "made_by": f"sonorant {__version__}",
@@ -121,7 +140,7 @@ def train(
         "utterances": len(examples),
         "hours": round(sum(len(e.frames) for e in examples) * front_end.step / 3600, 3),
     }
-    model = replace(model, about=about)
+    model = replace(model, stored_language_model=language_model, about=about)
     if output is not None and checkpoint:
         save_model(model, output)
         checkpoint.unlink(missing_ok=True)
@@ -140,6 +159,22 @@ def _check_output(path: Path) -> None:
     with atomic_write(path.with_name(f".{path.name}.probe")) as probe:
         probe.touch()
     path.with_name(f".{path.name}.probe").unlink()
+
+
+def _corrections(
+    folder: StrPath, recordings: Sequence[Recording]
+) -> list[tuple[Recording, Transcript]]:
+    transcripts, problems = read_transcripts(folder)
+    if problems:
+        raise UsageError(problems[0].cause, problems[0].remedy, path=problems[0].path)
+    named = [(r, transcripts.get(str(r.name))) for r in recordings]
+    if pairs := [(r, truth) for r, truth in named if truth and any(labels_of(truth))]:
+        return pairs
+    raise UsageError(
+        "holds no alignment of a recording in the corpus",
+        "Give TextGrids with `words` or `phones` tiers, at the corpus's own relative paths.",
+        path=folder,
+    )
 
 
 def _survey(recordings: Sequence[Recording]) -> tuple[float, float]:

@@ -12,7 +12,6 @@ from sonorant.errors import SonorantError
 from sonorant.lexicon.lexicon import Lexicon
 from sonorant.tasks.pieces import Piece
 from sonorant.text.tokens import Token
-from sonorant.transcript import Utterance
 from sonorant.types import Floats
 
 logger = logging.getLogger(__name__)
@@ -46,9 +45,9 @@ def split_transcribed(
     rate: int,
     channel: int | None,
     cut: Cutter,
-    divide: Callable[[Utterance, Span], list[Span]] = lambda utterance, span: [span],
+    divide: Callable[[int, Span], list[Span]] = lambda utterance, span: [span],
 ) -> Iterable[Piece]:
-    """`divide` may split an utterance at known times, and `cut` splits what is still too long."""
+    """`divide` may split an utterance, given by its index, at known times, and `cut` splits what is still too long."""
     assert recording.transcript
     audio, utterances = recording.audio, recording.transcript.utterances
     plans: dict[int | None, list[_Planned]] = {}
@@ -59,7 +58,7 @@ def split_transcribed(
             voice = speaker or (recording.name if len(utterances) > 1 else None)
             plans.setdefault(utterance.channel if channel is None else channel, []).extend(
                 _Planned(span, index, voice)
-                for span in divide(utterance, Span(utterance.start, utterance.end, tokens))
+                for span in divide(index, Span(utterance.start, utterance.end, tokens))
             )
     if not plans:
         raise SonorantError(
@@ -68,7 +67,7 @@ def split_transcribed(
             path=recording.transcript_path,
         )
     (own_channel, planned), *others = plans.items()
-    if len(planned) == 1 and not others:
+    if len(planned) == 1 and not others:  # the usual case, which is read here and now
         start, end, _ = planned[0].span
         limit = min(end, start + LONGEST_PIECE + 1)
         (samples,) = audio.excerpts([(start, limit)], rate, channel=own_channel)

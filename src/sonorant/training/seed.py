@@ -24,7 +24,7 @@ def borrowed(seed: Model, lexicon: Lexicon) -> Model | None:
         return None
     neutral = nearest_phone(_NEUTRAL_VOWEL, known) or known[0]
     model = seed.renamed({phone: like or neutral for phone, like in nearest.items()}, lexicon)
-    return replace(model, pauses=Pauses(seed.pauses.overall), about={})
+    return replace(model, pauses=Pauses(seed.pauses.overall), stored_language_model=None, about={})
 
 
 def _adapt(trainer: Trainer, plan: Plan) -> None:

@@ -1,0 +1,108 @@
+"""Align every recording of a corpus with one model."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from math import inf
+
+from sonorant.audio import Audio
+from sonorant.corpus.layouts import Recording
+from sonorant.errors import SonorantError
+from sonorant.model.model import Model
+from sonorant.model.text_graph import fewest_frames
+from sonorant.tasks.aligner import Aligner
+from sonorant.tasks.pieces import Piece, map_by_voice
+from sonorant.tasks.pins import Pin, divided, find_pins, with_pins
+from sonorant.tasks.utterances import Span, split_transcribed, too_much_text
+from sonorant.tasks.verdict import doubts, is_mismatch
+from sonorant.text.tokens import Token
+from sonorant.transcript import Status, Transcript, Utterance, Word
+
+
+class CorpusAlignment:
+    def __init__(self, model: Model, *, channel: int | None, jobs: int | None) -> None:
+        self._model, self._channel, self._jobs = model, channel, jobs
+        self._pins: dict[int, dict[int, list[Pin]]] = {}  # by the recording's identity
+        self.tokens: list[Token] = []  # of the recordings that were aligned
+
+    def run(
+        self, recordings: Sequence[Recording]
+    ) -> Iterator[tuple[Recording, Transcript | SonorantError]]:
+        """Each recording in order, with its alignment or the reason that it has none."""
+        aligned = map_by_voice(recordings, self._split, Aligner(self._model).align, self._jobs)
+        for recording, pieces in aligned:
+            if isinstance(pieces, SonorantError):
+                yield recording, pieces
+            else:
+                yield recording, self._refusal(recording, pieces) or self._joined(recording, pieces)
+
+    def _split(self, recording: Recording) -> Iterable[Piece]:
+        assert recording.transcript
+        lexicon, rate = self._model.lexicon, self._model.front_end.rate
+        try:
+            pins = self._pins[id(recording)] = find_pins(recording.transcript, lexicon)
+        except SonorantError as error:
+            raise SonorantError(error.cause, error.remedy, path=recording.transcript_path) from None
+        return split_transcribed(
+            recording,
+            lexicon,
+            rate=rate,
+            channel=self._channel,
+            cut=self._cut,
+            divide=lambda index, span: divided(span, pins[index]) if index in pins else [span],
+        )
+
+    def _cut(self, audio: Audio, channel: int | None, span: Span) -> list[Span]:
+        from sonorant.tasks.anchors import cut_at_anchors
+
+        return cut_at_anchors(self._model, audio, channel, span, jobs=self._jobs)
+
+    def _refusal(
+        self, recording: Recording, pieces: list[tuple[Piece, list[Word]]]
+    ) -> SonorantError | None:
+        model, words = self._model, [word for _, found in pieces for word in found]
+        if len(pieces) == 1 and any(word.status == Status.NOT_SPOKEN for word in words):
+            piece = pieces[0][0]
+            frames = round((piece.end - piece.start) / model.front_end.step)
+            if fewest_frames(piece.tokens, model.lexicon, model.hmms) > frames:
+                return too_much_text(recording, piece)
+        if is_mismatch(words):
+            return SonorantError(
+                "the transcript does not match the speech: it seems to belong to another recording",
+                "Check the pairing, the channel and the language.",
+                path=recording.audio.path,
+            )
+        return None
+
+    def _joined(self, recording: Recording, pieces: list[tuple[Piece, list[Word]]]) -> Transcript:
+        given, audio, pins = recording.transcript, recording.audio, self._pins.pop(id(recording))
+        assert given
+        words: dict[int, list[Word]] = {}
+        for piece, found in pieces:
+            words.setdefault(piece.utterance, []).extend(found)
+            self.tokens += piece.tokens
+        duration = audio.duration()
+        utterances = []
+        for index, utterance in enumerate(given.utterances):
+            own = with_pins(words[index], pins[index]) if index in pins else words.get(index, [])
+            utterances.append(_filled(utterance, own, recording.speaker, duration))
+        transcript = Transcript(
+            tuple(utterances), duration, audio.path, given.tiers, self._model.lexicon.language
+        )
+        return replace(transcript, timing="aligner", doubts=(*audio.faults, *doubts(transcript.words)))
+
+
+def _filled(utterance: Utterance, words: list[Word], speaker: str, duration: float) -> Utterance:
+    if words and words[-1].end > duration:
+        words = [_clipped(word, duration) for word in words]
+    start, end = min(utterance.start, duration), min(utterance.end, duration)
+    if words and utterance.end == inf:
+        start, end = words[0].start, words[-1].end
+    sure = round(sum(word.confidence or 0 for word in words) / len(words), 3) if words else None
+    speaker = utterance.speaker or speaker
+    return Utterance(utterance.text, start, end, speaker, utterance.channel, tuple(words), sure)
+
+
+def _clipped(word: Word, duration: float) -> Word:
+    """Resampling can add a fraction of a sample, and a given time can lie past the end."""
+    phones = tuple(replace(phone, end=min(phone.end, duration)) for phone in word.phones)
+    return replace(word, start=min(word.start, duration), end=min(word.end, duration), phones=phones)
