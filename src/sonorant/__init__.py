@@ -11,6 +11,10 @@ if TYPE_CHECKING:
     from sonorant.tasks.align import align as align
     from sonorant.tasks.check import check as check
     from sonorant.tasks.info import info as info
+    from sonorant.tasks.lm import lm_mix as lm_mix
+    from sonorant.tasks.lm import lm_perplexity as lm_perplexity
+    from sonorant.tasks.lm import lm_prune as lm_prune
+    from sonorant.tasks.lm import lm_train as lm_train
     from sonorant.tasks.train import train as train
     from sonorant.tasks.score import score_boundaries as score_boundaries
     from sonorant.tasks.score import score_wer as score_wer
@@ -31,6 +35,10 @@ _HOMES = {
     "align": "tasks.align",
     "check": "tasks.check",
     "info": "tasks.info",
+    "lm_mix": "tasks.lm",
+    "lm_perplexity": "tasks.lm",
+    "lm_prune": "tasks.lm",
+    "lm_train": "tasks.lm",
     "load_model": "model.file",
     "train": "tasks.train",
     "load_recogniser": "tasks.transcribe",

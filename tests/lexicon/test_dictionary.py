@@ -25,6 +25,7 @@ def plain(dictionary):
         '"a"\t"AH"\n"a"\t"EY"\n"it\'s"\t"IH T S"\n',
         "a 1 AH\na 1 EY\nit's 1 IH T S\n",
         'word,pronunciation\na,AH\na,EY\nit\'s,"IH T S"\n',
+        "My words\n\nWord\tPhones\na\tAH\na\tEY\nit's\tIH T S\n",
     ],
 )
 def test_dialects_give_the_same_dictionary(tmp_path, text):
@@ -64,6 +65,10 @@ def test_wikipron_phrases_and_decomposed_accents(tmp_path):
         ("a AH\nbe 7.5 B IY\n", "line 2: 'be' has no probability"),
         ("a 0.5 0.5 AH\n", "line 1: 'a' has a number among"),
         ("a\tAH\nbe\tB IY\tchecked\n", "line 2: a column follows"),
+        ("a 0.5 AH\nbe NaN B IY\n", "line 2: 'be' has no probability"),
+        ("a\t0.5\tAH\nbe\tn/a\tB IY\n", "line 2: 'be' has no probability"),
+        ("Field dictionary\n" + "".join(f"b{c}t B {c} T\n" for c in "aeiouyAEIO"), "line 1.*title"),
+        ("".join(f"B {c} T\tb{c}t\n" for c in "aeiouyAEIO"), "after their phones"),
         ("\n;;; nothing\n", "no entries"),
     ],
 )

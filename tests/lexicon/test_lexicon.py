@@ -63,6 +63,9 @@ def test_entries_and_rules_make_new_lexicons_that_can_be_stored(english):
         "1 2 3 [laughs]",
         "it has a certain je ne sais quoi, as they say in the trade",
         "",
+        "FORCEMEAT FOR COLD SAVOURY PIES",
+        "GWYNPLAINE WAS A MOUNTEBANK",
+        "SAVOURY FORCEMEAT",
     ],
 )
 def test_english_fits(english, text):

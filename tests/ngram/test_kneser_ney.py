@@ -90,12 +90,13 @@ def test_stored_models_come_back_and_damaged_ones_are_refused():
     state = model.state()
     restored = NgramModel.from_state(state)
     assert np.array_equal(restored.parents, model.parents)
+    assert np.array_equal(restored.words, model.words)
     assert np.allclose(restored.weights, model.weights, atol=0.032)
     for name, damaged in [
-        ("words", state["words"][::-1]),
-        ("words", state["words"].astype(int) + 1),
-        ("children", np.roll(state["children"], 1)),
-        ("weights", state["weights"][1:]),
+        ("gaps", state["gaps"][:, ::-1]),
+        ("gaps", state["gaps"] + 1),
+        ("children", np.roll(state["children"], 1, axis=1)),
+        ("weights", state["weights"][:, 1:]),
         ("order", 2),
     ]:
         with pytest.raises(ValueError):

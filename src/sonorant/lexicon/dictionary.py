@@ -18,11 +18,18 @@ from sonorant.types import Array, State, StrPath
 
 MAX_PHONES = 4000
 _LEAST_PROBABILITY = 1e-4
+_ENOUGH_LINES = 10  # to tell words from phones
 
 _LAYOUT = "Each line needs a word, then its phones with spaces between them."
 _COMMENT_LINE = re.compile(r"\n[ \t]*(?:;;|##|#[ \t]|//[ \t]).*")
 _COMMENT_TAIL = re.compile(r"#(?<=[ \t]#).*")
-_HEADER = re.compile(r"\A\s*\W?(?:word|spelling)s?\W+(?:pronunciation|phone|ipa).*", re.IGNORECASE)
+# A row of column names, and any title above it.
+_HEADER = re.compile(
+    r"\A(?:.*\n){0,8}?\W?(?:word|spelling|orthography)s?[^\w\n]+"
+    r"(?:pronunciation|phone|ipa|transcription|prob).*",
+    re.IGNORECASE,
+)
+_NO_NUMBER = re.compile(r"(?i:-?nan|#?n/a|null|none|-?inf)|NA|-")
 _EXTRA_COLUMN = re.compile(r"\t *+[^\s\d\[]\S*+ ++\S[^\t\n]*+\t[\t ]*+\S")
 _VARIANT_NUMBER = re.compile(r"\((?<=\S\()\d+\)$", re.MULTILINE)
 _DECIMAL = re.compile(r"-?(?:\d+[.,]\d*|\.\d+|\d+(?=[eE]-\d))(?:[eE][-+]?\d+)?")
@@ -210,6 +217,19 @@ def read_dictionary(path: StrPath) -> Dictionary:
     is_decimal = np.array([bool(_DECIMAL.fullmatch(symbol)) for symbol in symbols])
     columns, probabilities = _number_columns(symbols, is_decimal, ids, starts, widths)
     refuse(np.flatnonzero(columns == widths), "has no phones")
+    if (columns > 0).mean() >= 0.5:
+        is_missing = np.array([bool(_NO_NUMBER.fullmatch(symbol)) for symbol in symbols])
+        refuse(np.flatnonzero(is_missing[ids[starts]]), "has no probability in 0..1")
+    if len(lines) >= _ENOUGH_LINES:
+        # Phones recur and words do not, so a line or a column that is otherwise is something else.
+        is_lone = (np.bincount(ids) == 1) & ~is_decimal
+        is_word = np.array([bool(re.fullmatch(r"\W?[^\W\d]{3,}\W?", s)) for s in symbols])
+        is_prose = (is_lone & is_word)[ids]
+        if is_prose[starts + widths - 1].mean() > 0.4 and 4 * len(set(spellings)) < 3 * len(lines):
+            raise SonorantError("the words seem to come after their phones", _LAYOUT, path=path)
+        titled = 2 * is_prose[: widths[0]].sum() >= widths[0] and is_prose.mean() < 0.1
+        if titled and not _MARKER.fullmatch(symbols[ids[0]]):
+            refuse(owners[:1], "seems to start a title, which needs # and a space before it")
     refuse(np.flatnonzero((probabilities < 0) | (probabilities > 1)), "has no probability in 0..1")
     is_phone = ~np.array([bool(_MARKER.fullmatch(symbol)) for symbol in symbols])[ids]
     for column in range(columns.max()):

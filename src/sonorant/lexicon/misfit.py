@@ -69,7 +69,7 @@ def not_english(tokens: Sequence[Token], known: Callable[[str], bool]) -> str | 
         return None
     # Rare English words are unlisted too, so with no sign of another language it takes more.
     signs = any(key in _FOREIGN or not key.isascii() for key in map(normalise, examples))
-    if not signs and len(examples) < 3 and 2 * len(foreign) <= len(words):
+    if not signs and (len(examples) < 3 or (len(examples) < 5 and 2 * len(foreign) <= len(words))):
         return None
     if all(example[0].isupper() and not example.isupper() for example in examples):
         return None

@@ -8,7 +8,7 @@ from sonorant.search.backoff import BackoffAutomaton
 
 EMPTY = -1
 START, FINAL = 0, 1
-MAX_STEPS = 2_000_000
+MAX_STEPS = 1_000_000
 
 # Loops that read the same words with different weights have no exact deterministic form. So a
 # set of nodes gets this many states, one for each balance between them, and then the nearest.

@@ -18,7 +18,7 @@ from sonorant.text.tokeniser import Tokeniser
 from sonorant.text.tokens import Reading, normalise
 from sonorant.types import Doubles, StrPath
 
-MAX_ARCS = 500_000  # with every rule written out wherever it is used
+MAX_PARTS = 300_000  # with every rule written out wherever it is used
 _SMALLER = "Simplify it, or train an n-gram model instead."
 
 
@@ -142,7 +142,7 @@ class _Network:
         if depth > 3 * MAX_DEPTH or inside > MAX_DEPTH:
             raise self._stack[-1].rule.place.error(f"rules are nested over {MAX_DEPTH} deep")
         self._size += 1
-        if self._size > MAX_ARCS:
+        if self._size > MAX_PARTS:
             raise TooLargeError
         match part:
             case Token():

@@ -2,9 +2,8 @@
 
 import gzip
 import re
-from collections import defaultdict
-from collections.abc import Iterator
-from itertools import count, pairwise
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,7 +11,7 @@ import numpy as np
 
 from sonorant.errors import SonorantError
 from sonorant.files import atomic_write, read_text
-from sonorant.jit import kernel
+from sonorant.ngram.fields import empty_table, read_word, scanner, spellings
 from sonorant.ngram.model import (
     BEGIN,
     END,
@@ -23,15 +22,25 @@ from sonorant.ngram.model import (
     find_keys,
     node_keys,
 )
+from sonorant.parallel import parallel_map
 from sonorant.types import Array, Floats, Ints, StrPath
 
 _LN_10 = float(np.log(10))
-_BLOCK_BYTES = 1 << 18  # text is split and written a block at a time, to bound memory
+_BLOCK_BYTES = 1 << 22  # text is parsed and printed a block at a time, on all cores
 _NUMBER_BYTES = 12  # a sign, two digits, a point, six decimals and separators
 _DATA = re.compile(rb"^[ \t]*\\data\\[ \t]*$", re.MULTILINE | re.IGNORECASE)
 _HEADING = re.compile(rb"\\(?:(\d{1,9})-grams:|end\\)[ \t]*$", re.MULTILINE | re.IGNORECASE)
 _COUNT = re.compile(rb"\s*ngram\s+(\d{1,9})\s*=\s*(\d{1,18})\s*", re.IGNORECASE)
-_IS_SPACE = np.array([bytes([byte]).isspace() for byte in range(256)])
+_CONTROL = re.compile(r"[\0- ]")
+_NEWLINE, _SPACE = ord("\n"), ord(" ")
+_POWERS_OF_TEN = 10.0 ** np.arange(-300, 301)
+_WIDTH, _NEW_WORD, _POSITIVE, _NO_NUMBER = range(1, 5)
+_FAULTS = {
+    _WIDTH: "expected a weight and {order} word(s)",
+    _NEW_WORD: "a word is not among the 1-grams",
+    _POSITIVE: "a log probability is above zero",
+    _NO_NUMBER: "a weight is not a base-10 logarithm",
+}
 
 
 class _Ngrams(NamedTuple):
@@ -78,77 +87,143 @@ def _parse(text: bytes) -> tuple[list[str], list[_Ngrams]]:
         elif row.strip():
             raise _MalformedError(line, "expected a count such as 'ngram 1=100'")
 
-    ids: defaultdict[bytes, int] = defaultdict(count().__next__)
     sections: list[_Ngrams] = []
     for order, (heading, following) in enumerate(pairwise(headings), 1):
         if order > MAX_ORDER:
             raise _MalformedError(line, f"orders above {MAX_ORDER} are not supported")
         if int(heading[1]) != order or order not in declared:
             raise _MalformedError(line, f"did not expect {int(heading[1])}-grams here")
-        start, blocks = line, []
-        for block in _blocks(text, heading.end(), following.start()):
-            blocks.append(_entries(block, order, line, ids))
-            line += block.count(b"\n")
-        sections.append(_Ngrams(*map(np.concatenate, zip(*blocks, strict=True))))
+        start, span = line, (heading.end(), following.start())
+        if order == 1:  # in one block, since it fills the table of words
+            table = empty_table(text.count(b"\n", *span), span[1] - span[0])
+        section, line = _section(
+            text, [span] if order == 1 else _blocks(text, *span), order, line, table
+        )
+        sections.append(section)
         if (found := len(sections[-1].lines)) != (expected := declared.pop(order)):
             raise _MalformedError(
                 start, f"{found} {order}-grams follow, not {expected} as declared"
             )
-    if any(declared.values()) or not ids:
+    if any(declared.values()) or not sections or not len(sections[0].lines):
         raise _MalformedError(line, f"the {len(sections) + 1}-grams are missing")
-    words = [word.decode() for word in ids]
+    words = spellings(*table[1:], int(sections[0].words.max()) + 1)
     for index, word in enumerate(words):
-        if word.lower() in (UNKNOWN, BEGIN, END) and word.lower().encode() not in ids:
+        if word.lower() in (UNKNOWN, BEGIN, END) and word.lower() not in words:
             words[index] = word.lower()
     return words, sections
 
 
-def _blocks(text: bytes, start: int, end: int) -> Iterator[bytes]:
+def _blocks(text: bytes, start: int, end: int) -> Iterator[tuple[int, int]]:
     while start < end:
         stop = text.find(b"\n", start + _BLOCK_BYTES, end) + 1 or end
-        yield text[start:stop]
+        yield start, stop
         start = stop
 
 
-def _entries(block: bytes, order: int, line: int, ids: defaultdict[bytes, int]) -> _Ngrams:
-    """Parse whole lines, of which the first is number `line`, without a Python loop over them."""
-    codes = np.frombuffer(b" " + block + b"\n", np.uint8)
-    spaces = _IS_SPACE.take(codes)
-    ends = np.searchsorted(np.flatnonzero(spaces[:-1] > spaces[1:]), np.flatnonzero(codes == 10))
-    widths = np.diff(ends, prepend=0)
-    rows = np.flatnonzero(widths)
-    starts, widths, lines = (ends - widths)[rows], widths[rows], (rows + line).astype(np.int32)
-    backs_off = widths == order + 2
-    _require(backs_off | (widths == order + 1), lines, f"expected a weight and {order} word(s)")
+def _section(
+    text: bytes,
+    blocks: Iterable[tuple[int, int]],
+    order: int,
+    line: int,
+    table: tuple[Ints, Array, Array],
+) -> tuple[_Ngrams, int]:
+    """The entries of blocks that start on this line, and the line on which they end."""
+    data = np.frombuffer(text, np.uint8)
 
-    fields = np.fromiter(block.split(), object, ends[-1])
-    known = len(ids)
-    spellings = fields[(starts[:, None] + np.arange(1, order + 1)).ravel()].tolist()
-    words = np.fromiter(map(ids.__getitem__, spellings), np.int32).reshape(-1, order)
-    if order > 1 and len(ids) > known:
-        _require(words.max(axis=1) < known, lines, "a word is not among the 1-grams")
-    weights = _weights(fields[starts], lines)
-    _require(weights < 1e-3, lines, "a log probability is above zero")
-    backoffs = np.zeros_like(weights)
-    backoffs[backs_off] = _weights(fields[starts[backs_off] + order + 1], lines[backs_off])
-    return _Ngrams(words, weights, backoffs, lines)
+    def parse(block: tuple[int, int]) -> tuple[_Ngrams, int, int]:
+        room = (block[1] - block[0]) // (2 * order + 2) + 1
+        floats, lines = np.empty((2, room), np.float32), np.empty(room, np.int32)
+        ngrams = _Ngrams(np.empty((room, order), np.int32), floats[0], floats[1], lines)
+        count, passed, fault = _read_ngrams(data, *block, *table, *ngrams)
+        return _Ngrams(*(column[:count] for column in ngrams)), passed, fault
 
-
-def _weights(fields: Array, lines: Ints) -> Floats:
-    try:
-        values = np.fromiter(map(float, fields.tolist()), np.float64, len(fields))
-    except ValueError:
-        values = np.array([_number_or_nan(field) for field in fields])
-    _require(values < 100, lines, "a weight is not a base-10 logarithm")
-    weights: Floats = (np.maximum(values, -99) * _LN_10).astype(np.float32)
-    return weights
+    parts = []
+    for ngrams, passed, fault in parallel_map(parse, blocks):
+        ngrams.lines[:] += line
+        line += passed
+        if fault:
+            raise _MalformedError(line, _FAULTS[fault].format(order=order))
+        parts.append(ngrams)
+    return _Ngrams(*map(np.concatenate, zip(*parts, strict=True))), line
 
 
-def _number_or_nan(field: bytes) -> float:
-    try:
-        return float(field)
-    except ValueError:
-        return np.nan
+@scanner
+def _read_ngrams(
+    data: Array,
+    at: int,
+    stop: int,
+    table: Ints,
+    letters: Array,
+    offsets: Array,
+    words: Ints,
+    weights: Floats,
+    backoffs: Floats,
+    lines: Ints,
+) -> tuple[int, int, int]:
+    """Read whole lines up to the first fault. Returns the n-grams and lines passed, and the fault."""
+    order = words.shape[1]
+    count = line = field = known = 0
+    while at < stop:
+        if data[at] <= _SPACE:
+            if data[at] == _NEWLINE:
+                if 0 < field <= order:
+                    return count, line, _WIDTH
+                count, line, field = count + (field > 0), line + 1, 0
+            at += 1
+            continue
+        if 0 < field <= order:
+            word, at = read_word(data, at, table, letters, offsets, known if order == 1 else -1)
+            if word < 0:
+                return count, line, _NEW_WORD
+            words[count, field - 1], known = word, max(known, word + 1)
+        elif field > order + 1:
+            return count, line, _WIDTH
+        else:
+            value, at = _read_number(data, at)
+            if value >= 100:
+                return count, line, _NO_NUMBER
+            weight = max(value, -99.0) * _LN_10
+            if field:
+                backoffs[count] = weight
+            elif weight > 1e-3:
+                return count, line, _POSITIVE
+            else:
+                weights[count], backoffs[count], lines[count] = weight, 0, line
+        field += 1
+    return count, line, 0
+
+
+@scanner
+def _read_number(data: Array, at: int) -> tuple[float, int]:
+    """A decimal number or -inf, and where it ends. Anything else gives plus infinity."""
+    sign = -1.0 if data[at] == ord("-") else 1.0
+    if data[at] == ord("-") or data[at] == ord("+"):
+        at += 1
+    if (
+        data[at] | 32 == ord("i")
+        and data[at + 1] | 32 == ord("n")
+        and data[at + 2] | 32 == ord("f")
+    ):
+        while data[at] > _SPACE:
+            at += 1
+        return sign * np.inf, at
+    value, digits, point = 0.0, 0, -1
+    while ord("0") <= data[at] <= ord("9") or (data[at] == ord(".") and point < 0):
+        if data[at] == ord("."):
+            point = digits
+        else:
+            value, digits = 10 * value + (data[at] - ord("0")), digits + 1
+        at += 1
+    power = 0
+    if data[at] | 32 == ord("e"):
+        negative = data[at + 1] == ord("-")
+        at += 2 if negative or data[at + 1] == ord("+") else 1
+        while ord("0") <= data[at] <= ord("9"):
+            power, at = min(10 * power + data[at] - ord("0"), 200), at + 1
+        power = -power if negative else power
+    if data[at] > _SPACE or not 0 < digits <= 100:
+        return np.inf, at
+    return sign * value * _POWERS_OF_TEN[300 + power - (digits - point if point >= 0 else 0)], at
 
 
 def _require(holds: Array, lines: Array, cause: str) -> None:
@@ -208,34 +283,37 @@ def _weigh_added_histories(model: NgramModel) -> None:
 
 def write_arpa(model: NgramModel, path: StrPath) -> None:
     """Write the model, compressed if the name ends in .gz."""
-    if spaced := [word for word in model.vocabulary if len(word.encode().split()) != 1]:
+    if spaced := [word for word in model.vocabulary if not word or _CONTROL.search(word)]:
         raise SonorantError(f"an ARPA file cannot hold the word {spaced[0]!r}", path=path)
-    spellings = [word.encode() for word in model.vocabulary]
-    letters = np.frombuffer(b"".join(spellings), np.uint8)
-    offsets = np.cumsum([0, *map(len, spellings)])
-    longest_line = 2 * _NUMBER_BYTES + model.order * (1 + max(map(len, spellings)))
-    buffer = np.empty(_BLOCK_BYTES + longest_line, np.uint8)
+    encoded = [word.encode() for word in model.vocabulary]
+    letters = np.frombuffer(b"".join(encoded), np.uint8)
+    offsets = np.cumsum([0, *map(len, encoded)])
+    longest_line = 2 * _NUMBER_BYTES + model.order * (1 + max(map(len, encoded)))
+    lines = 1 + _BLOCK_BYTES // longest_line
     trie = model.parents, model.words, model.weights, model.backoffs
     levels = list(enumerate(model.levels(), 1))
     compressed = Path(path).suffix.lower() == ".gz"
-    with (
-        atomic_write(path) as temporary,
-        gzip.open(temporary, "wb", 3) if compressed else temporary.open("wb") as file,
-    ):
+
+    def packed(text: bytes) -> bytes:
+        return gzip.compress(text, 3, mtime=0) if compressed else text  # members may be joined
+
+    def printed(block: tuple[int, int, int]) -> bytes:
+        n, start, stop = block
+        out, ngram = np.empty(lines * longest_line, np.uint8), np.empty(n, np.int32)
+        used = _print_ngrams(*trie, letters, offsets, start, stop, ngram, n < model.order, out)
+        return packed(out[:used].tobytes())
+
+    with atomic_write(path) as temporary, temporary.open("wb") as file:
         counts = "".join(f"ngram {n}={level.stop - level.start}\n" for n, level in levels)
-        file.write(f"\\data\\\n{counts}".encode())
+        file.write(packed(f"\\data\\\n{counts}".encode()))
         for n, level in levels:
-            file.write(f"\n\\{n}-grams:\n".encode())
-            node, history = level.start, np.empty(n, np.int32)
-            while node < level.stop:
-                node, used = _print_ngrams(
-                    *trie, letters, offsets, node, level.stop, history, n < model.order, buffer
-                )
-                file.write(buffer[:used].tobytes())
-        file.write(b"\n\\end\\\n")
+            file.write(packed(f"\n\\{n}-grams:\n".encode()))
+            bounds = pairwise([*range(level.start, level.stop, lines), level.stop])
+            file.writelines(parallel_map(printed, ((n, *pair) for pair in bounds)))
+        file.write(packed(b"\n\\end\\\n"))
 
 
-@kernel
+@scanner
 def _print_ngrams(
     parents: Ints,
     words: Ints,
@@ -248,10 +326,10 @@ def _print_ngrams(
     ngram: Ints,
     with_backoffs: bool,
     out: Array,
-) -> tuple[int, int]:
-    """Print lines until a block is full. Returns the next node and the number of bytes."""
+) -> int:
+    """Returns the number of bytes."""
     used = 0
-    while node < stop and used < _BLOCK_BYTES:
+    while node < stop:
         ancestor = node
         for k in range(len(ngram) - 1, -1, -1):
             ngram[k] = words[ancestor]
@@ -269,10 +347,10 @@ def _print_ngrams(
         out[used] = ord("\n")
         used += 1
         node += 1
-    return node, used
+    return used
 
 
-@kernel
+@scanner
 def _print_weight(weight: float, out: Array, at: int) -> int:
     millionths = int(min(abs(weight), -NEVER) / _LN_10 * 1e6 + 0.5)
     if weight < 0:

@@ -47,8 +47,7 @@ def estimate_from_ids(
     While there are more than `max_ngrams` n-grams, those seen once are left out, from the highest
     order down to trigrams, and their probability goes to backing off.
     """
-    if not 0 < order <= MAX_ORDER:
-        raise UsageError(f"cannot build a model of order {order}", f"Give 1 to {MAX_ORDER}.")
+    check_order(order)
     size, begin = len(vocabulary), vocabulary.index(BEGIN)
     if len(tokens) and (tokens[0] != begin or tokens.min() < 0 or tokens.max() >= size):
         raise ValueError("tokens must index the vocabulary and start with <s>")
@@ -84,6 +83,11 @@ def estimate_from_ids(
     backoffs[0][0] = 0
     weights[1][begin] = NEVER
     return NgramModel.from_levels(vocabulary, parents, words, weights, backoffs)
+
+
+def check_order(order: int) -> None:
+    if not 0 < order <= MAX_ORDER:
+        raise UsageError(f"cannot build a model of order {order}", f"Give 1 to {MAX_ORDER}.")
 
 
 def _discounts(counts: Array) -> Doubles:

@@ -39,6 +39,10 @@ class NgramModel:
         """Join the parents, words, weights and back-offs of the root and of each order."""
         return cls(vocabulary, len(columns[0]) - 1, *(np.concatenate(part) for part in columns))
 
+    def __str__(self) -> str:
+        sizes = (level.stop - level.start for level in self.levels())
+        return ", ".join(f"{size:,} {n}-grams" for n, size in enumerate(sizes, 1))
+
     def levels(self) -> Iterator[slice]:
         """The nodes of each order, from unigrams up."""
         start = 1

@@ -11,7 +11,11 @@ _STOPS = ".!?…։؟।።。！？"
 _UNSPACED_STOPS = "。！？"
 _OPENERS = f'"“„«‹([_*¿¡-{APOSTROPHES}'
 _CLOSERS = f'"”“»›)]_*」』{APOSTROPHES}'
-_SILENT = '"“”„«»,;!?'  # nothing that is said depends on these at a word's edge
+_FROM_BRACKET = re.compile(r"[\[<{(【+*].*")  # far quicker to search for than the notes themselves
+# Most chunks are a word or a hyphenated one in punctuation, which needs no tokeniser.
+_ORDINARY = re.compile(
+    r"""["“(]*(['‘]?)([A-Za-z][a-z]+(?:-[A-Za-z][a-z]+)*)(['’]?)[.,;:!?"”)]*(['’]?)["”]?"""
+)
 
 
 class Flag:
@@ -25,7 +29,8 @@ class Flag:
 
 def plain(text: str) -> str:
     """The text without notes such as [laughs], and with a space at every dash and stop."""
-    text = NON_SPEECH.sub(" ", text).replace("—", " — ")
+    text = _FROM_BRACKET.sub(lambda rest: NON_SPEECH.sub(" ", rest[0]), text)
+    text = text.replace("—", " — ").replace("--", " -- ")
     for stop in _UNSPACED_STOPS:
         text = text.replace(stop, f"{stop} ")
     return text
@@ -36,7 +41,7 @@ class Chunks:
 
     def __init__(self, tokeniser: Tokeniser, known: Callable[[str], bool] | None) -> None:
         self._tokeniser, self._known = tokeniser, known
-        self._cached_words = cache(self.words)
+        self._ordinary = cache(self._read_ordinary)
 
     def words(self, text: str) -> Reading:
         """The likeliest reading of each token, or the likeliest in known words."""
@@ -52,18 +57,22 @@ class Chunks:
     def read(self, chunk: str) -> tuple[Reading, int]:
         """A chunk's words and flags."""
         flags = Flag.CONTINUES if chunk.lstrip(_OPENERS)[:1].islower() else Flag.NONE
-        core, ending = chunk.strip(_SILENT), chunk.rstrip(_CLOSERS)
+        ending, is_abbreviated = chunk.rstrip(_CLOSERS), False
         if ending and ending[-1] in _STOPS:
             stem = ending[:-1].lstrip(_OPENERS)
-            if ending[-1] != "." or not self._tokeniser.is_abbreviated(stem):
-                flags |= Flag.MAY_END
-                if core[-1:] == "." and core[:-1].isalpha() and len(core) > 3:
-                    core = core[:-1]
-        if core.isalpha():
-            is_plain = core.isascii() and core[1:].islower()
-            return self._cached_words(core.lower() if is_plain else core), flags
-        words = self._cached_words(core)
+            is_abbreviated = ending[-1] == "." and self._tokeniser.is_abbreviated(stem)
+            flags |= Flag.NONE if is_abbreviated else Flag.MAY_END
+        if not is_abbreviated and (match := _ORDINARY.fullmatch(chunk)):
+            word, is_elided = match[2].lower(), self._tokeniser.is_elided
+            if not ((match[1] and is_elided(f"'{word}")) or (match[3] and is_elided(f"{word}'"))):
+                return self._ordinary(word), flags
+        words = self.words(chunk)
         # An apostrophe at a word's edge may be a quote, and "$5" may be followed by "million".
-        if re.search("[$£€]", core) or any("'" in (word[0], word[-1]) for word in words):
+        if re.search("[$£€]", chunk) or any("'" in (word[0], word[-1]) for word in words):
             flags |= Flag.NEEDS_CONTEXT
         return words, flags
+
+    def _read_ordinary(self, word: str) -> Reading:
+        if len(word) > MAX_TOKEN_LENGTH or self._tokeniser.expansions(word):
+            return self.words(word)
+        return (word,) if self._known and self._known(word) else tuple(word.split("-"))

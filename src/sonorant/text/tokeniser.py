@@ -100,9 +100,9 @@ class Tokeniser:
                 lead, core, trail = map(normalise, marked.get(index, ("", "", "")))
                 if "'" in lead and not core:  # parted from its word by a ! or a dash
                     return True
-                if index > start and "'" in lead and not self._is_elided(f"'{core}"):
+                if index > start and "'" in lead and not self.is_elided(f"'{core}"):
                     break
-                if "'" in trail and (trail[0] != "'" or not self._is_elided(f"{core}'")):
+                if "'" in trail and (trail[0] != "'" or not self.is_elided(f"{core}'")):
                     return True
             return False
 
@@ -110,17 +110,17 @@ class Tokeniser:
         for index, (lead, core, trail) in marked.items():
             key = normalise(core)
             if "'" in normalise(lead):
-                elided = lead[-1] in APOSTROPHES and self._is_elided(f"'{key}")
+                elided = lead[-1] in APOSTROPHES and self.is_elided(f"'{key}")
                 if not elided or (not quoted and lead[-1] != "’" and closed_later(index)):
                     lead, quoted = "", bool(core)
             if quoted and "'" in normalise(trail):
-                elided = trail[0] in APOSTROPHES and self._is_elided(f"{key}'")
+                elided = trail[0] in APOSTROPHES and self.is_elided(f"{key}'")
                 if not (elided and closed_later(index + 1)):
                     trail, quoted = re.split(f"[{APOSTROPHES}]", trail)[0], False
             words[index] = lead + core + trail
         return words
 
-    def _is_elided(self, word: str) -> bool:
+    def is_elided(self, word: str) -> bool:
         """Whether the apostrophe at this word's edge may stand for something left out."""
         pattern = r"'\d\ds?|.{2,}in'" if self._english else r"'(?:\d\d|[kmnrst]|ns|s-.+)"
         return self._known(word) or bool(re.fullmatch(pattern, word))
@@ -130,8 +130,11 @@ class Tokeniser:
         for index in range(1, len(tokens)):
             sign, scale = tokens[index - 1].text[0], tokens[index].text.lower()
             if sign in "$£€" and scale in _SCALE_WORDS:
-                said = [f"{scale} {name}" for name in [*self._speller.sign(sign), ""]]
+                names, amount = self._speller.sign(sign), tokens[index - 1]
+                said = [f"{scale} {name}" for name in [*names, ""]]
                 tokens[index] = replace(tokens[index], readings=self._phrases(said))
+                bare_first = sorted(amount.readings, key=lambda r: not set(names).isdisjoint(r))
+                tokens[index - 1] = replace(amount, readings=tuple(bare_first))
 
     def _split_chunk(self, mixed_case: bool, chunk: str) -> tuple[Token, ...]:
         """The tokens of a stretch of text between spaces."""
@@ -192,16 +195,17 @@ class Tokeniser:
         key = normalise(text)
         if len(key) == 1:
             return text.isupper() and text != "I"
-        return bool(_INITIALS.fullmatch(key.lstrip("0123456789:")) or self._expansions(f"{key}."))
+        return bool(_INITIALS.fullmatch(key.lstrip("0123456789:")) or self.expansions(f"{key}."))
 
-    def _expansions(self, key: str) -> tuple[Reading, ...]:
+    def expansions(self, key: str) -> tuple[Reading, ...]:
+        """What a normalised abbreviation stands for."""
         phrases = self._speller.abbreviation(key)
         return self._phrases(phrases) if phrases else ()
 
     def _readings(self, text: str, mixed_case: bool) -> tuple[Reading, ...]:
         key = normalise(text)
         if _INITIALS.fullmatch(key) or (len(key) == 2 and key[1] == "."):
-            return (*self._expansions(key), self._spelled(key))
+            return (*self.expansions(key), self._spelled(key))
         readings = self._word(key) if key.isalpha() else self._compound(key)
         capitals = re.fullmatch(r"([^\W\d_]{2,6}?)('?s)?", text.replace("’", "'"))
         if capitals and capitals[1].isupper():
@@ -217,7 +221,7 @@ class Tokeniser:
         return readings
 
     def _word(self, word: str) -> tuple[Reading, ...]:
-        expansions = self._expansions(word)
+        expansions = self.expansions(word)
         if expansions and not self._known(word):
             return expansions
         return tuple(dict.fromkeys([*expansions, (word,)]))
@@ -236,7 +240,7 @@ class Tokeniser:
         if re.search(r"\d", key):
             if said := self._speller.number(key):
                 return whole + self._phrases(said)
-        elif listed := self._expansions(key) or whole:
+        elif listed := self.expansions(key) or whole or self.expansions(key.strip("'")):
             return listed
         pieces = _pieces(key)
         readings: list[tuple[int, Reading]] = [(0, ())]
@@ -273,7 +277,7 @@ class Tokeniser:
         """The word, or its parts on either side of an apostrophe if only those are known."""
         if self._known(word) or "'" not in word:
             return (word,)
-        if (bare := word.strip("'")) != word and not self._is_elided(word):
+        if (bare := word.strip("'")) != word and not self.is_elided(word):
             return self._clitics(bare)
         head, _, rest = word.partition("'")
         if head and len(rest) > 2 and self._known(f"{head}'"):

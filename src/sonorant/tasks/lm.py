@@ -1,0 +1,231 @@
+"""Train, measure, mix and prune language models."""
+
+import logging
+import math
+from collections.abc import Callable, Iterable, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from sonorant.errors import SonorantError, UsageError
+from sonorant.files import read_text
+from sonorant.lm.language_model import LanguageModel, load_language_model, trainer_and_writer
+from sonorant.lm.text import MARKERS, Text, evident_language
+from sonorant.lm.weights import fit_weights
+from sonorant.ngram.arpa import write_arpa
+from sonorant.ngram.kneser_ney import check_order
+from sonorant.ngram.mixing import mix
+from sonorant.ngram.model import NEVER, NgramModel
+from sonorant.ngram.pruning import prune
+from sonorant.text.tokens import normalise
+from sonorant.types import StrPath
+
+logger = logging.getLogger(__name__)
+
+MAX_CHARACTERS = 1_500_000_000  # of all texts together, about 250 million words
+_PLAIN_SUFFIXES = ("", ".txt", ".gz", ".xz", ".bz2")
+
+Texts = StrPath | Sequence[StrPath]
+Source = StrPath | LanguageModel
+
+
+def lm_train(
+    texts: Texts,
+    output: StrPath | None = None,
+    *,
+    order: int = 3,
+    kind: str = "ngram",
+    language: str | None = None,
+    vocabulary: StrPath | None = None,
+    max_words: int | None = None,
+    closed: bool = False,
+    tokenised: bool = False,
+) -> LanguageModel:
+    """A model of text files and corpus folders.
+
+    Words outside `vocabulary` (a file with a word first on each line), or beyond the commonest
+    `max_words`, count as <unk>, to which a `closed` model gives no probability. A `tokenised` text
+    is taken as it stands, a sentence a line.
+    """
+    train, write = trainer_and_writer(kind)
+    check_order(order)
+    if max_words is not None and (vocabulary is not None or max_words < 1):
+        raise UsageError("cannot choose the words", "Give a vocabulary, or a limit of 1 or more.")
+    _protect([*_listed(texts), vocabulary], output)
+    words = None if vocabulary is None else _read_vocabulary(vocabulary, tokenised)
+    text = _read(texts, language, tokenised, None if words is None else set(words).__contains__)
+    if words is not None:
+        if set(words).isdisjoint(text.commonest()):
+            raise SonorantError("has none of the text's words", "Check the file.", path=vocabulary)
+        text = text.with_vocabulary(words)
+    elif max_words is not None:
+        text = text.with_vocabulary(text.commonest()[:max_words])
+    model: LanguageModel = train(text, order=order, closed=closed)
+    if output is not None:
+        write(model, output)
+    return model
+
+
+def lm_perplexity(
+    lm: Source, texts: Texts, *, language: str | None = None, tokenised: bool = False
+) -> dict[str, Any]:
+    """Perplexity over words and sentence ends, with the counts behind it.
+
+    Unknown words count as <unk>, and are left out of `perplexity_known`. Tokens that the model
+    rules out altogether are `impossible`, and left out of both.
+    """
+    model = load_language_model(lm)
+    sentences = _sentences_for([model], texts, language, tokenised)
+    weights = np.concatenate(model.log_probabilities(sentences))
+    words = set(model.vocabulary).difference(MARKERS)
+    known = np.array([word is None or word in words for s in sentences for word in (*s, None)])
+    possible = weights > 0.9 * NEVER
+    if not possible.all():
+        logger.warning("The model rules out %d token(s), which are left out.", (~possible).sum())
+    if not (possible & known).any():
+        raise SonorantError("the model allows nothing of this text", "Check its language.")
+    return {
+        "perplexity": math.exp(-weights[possible].mean()),
+        "perplexity_known": math.exp(-weights[possible & known].mean()),
+        "sentences": len(sentences),
+        "words": len(weights) - len(sentences),
+        "unknown_words": int((~known).sum()),
+        "impossible": int((~possible).sum()),
+        "log10_probability": float(weights[possible].sum() / math.log(10)),
+    }
+
+
+def lm_mix(
+    lms: Sequence[Source],
+    output: StrPath | None = None,
+    *,
+    weights: Sequence[float] | None = None,
+    fit: Texts | None = None,
+    language: str | None = None,
+    tokenised: bool = False,
+) -> NgramModel:
+    """One model from several, with weights that are given, fitted on the text `fit`, or equal."""
+    if isinstance(lms, str | PathLike) or len(lms) < 2:
+        raise UsageError("there is nothing to mix", "Give two or more models.")
+    if weights is not None and fit is not None:
+        raise UsageError("weights cannot be both given and fitted", "Leave one out.")
+    shares = np.ones(len(lms)) if weights is None else np.array(weights, float)
+    if len(shares) != len(lms) or not (np.isfinite(shares) & (shares > 0)).all():
+        raise UsageError("the weights do not fit", "Give one number above zero for each model.")
+    _protect([*lms, *_listed(fit or [])], output)
+    models = list(map(_ngram, lms))
+    if fit is not None:
+        shares = fit_weights(models, _sentences_for(models, fit, language, tokenised))
+    shares = shares / shares.sum()
+    logger.info("Weights: %s.", ", ".join(f"{share:.3f}" for share in shares))
+    return _written(mix(models, shares.tolist()), output)
+
+
+def lm_prune(
+    lm: Source,
+    output: StrPath | None = None,
+    *,
+    threshold: float | None = None,
+    max_ngrams: int | None = None,
+) -> NgramModel:
+    """Drop n-grams whose loss raises perplexity by less than `threshold`, or keep `max_ngrams`."""
+    if threshold is None and max_ngrams is None:
+        raise UsageError(
+            "how far to prune is not given", "Give a threshold or a number of n-grams."
+        )
+    if threshold is not None and not 0 <= threshold < 1:
+        raise UsageError(f"cannot prune at {threshold}", "Give a small threshold, such as 1e-7.")
+    _protect([lm], output)
+    return _written(prune(_ngram(lm), threshold=threshold, most_ngrams=max_ngrams), output)
+
+
+def _ngram(source: Source) -> NgramModel:
+    model = load_language_model(source)
+    if not isinstance(model, NgramModel):
+        path = source if isinstance(source, str | PathLike) else None
+        raise UsageError("is not an n-gram model", "Give an ARPA file.", path=path)
+    return model
+
+
+def _written(model: NgramModel, output: StrPath | None) -> NgramModel:
+    if output is not None:
+        write_arpa(model, output)
+    return model
+
+
+def _listed(texts: Texts) -> list[Path]:
+    return [Path(texts)] if isinstance(texts, str | PathLike) else list(map(Path, texts))
+
+
+def _protect(inputs: Iterable[object], output: StrPath | None) -> None:
+    if output is None or not (target := Path(output)).exists():
+        return
+    if target.is_dir():
+        raise UsageError("is a folder", "Name a file for the model.", path=output)
+    for path in (Path(item) for item in inputs if isinstance(item, str | PathLike)):
+        inside = path.is_dir() and any(
+            folder.resolve().is_relative_to(path.resolve())
+            for folder in (target.parent, target.resolve().parent)
+        )
+        is_model = bool({".arpa", ".lm"}.intersection(target.suffixes))
+        if (inside and not is_model) or (path.exists() and path.samefile(target)):
+            raise UsageError("is an input", "Choose another name for the output.", path=output)
+
+
+def _read_vocabulary(path: StrPath, tokenised: bool) -> list[str]:
+    words = [fields[0] for line in read_text(path).split("\n") if (fields := line.split())]
+    return words if tokenised else list(map(normalise, words))
+
+
+def _sentences_for(
+    models: Sequence[LanguageModel], texts: Texts, language: str | None, tokenised: bool
+) -> list[list[str]]:
+    """A text in the models' own spellings, which may be capitals."""
+    if tokenised:
+        return list(_read(texts, language, True, None).sentences())
+    words = [word for model in models for word in model.vocabulary]
+    spellings = {normalise(word): word for word in words} | {word: word for word in words}
+    text = _read(texts, language, False, spellings.__contains__)
+    return list(Text(text.tokens, [spellings.get(w, w) for w in text.vocabulary]).sentences())
+
+
+def _read(
+    texts: Texts, language: str | None, tokenised: bool, known: Callable[[str], bool] | None
+) -> Text:
+    paths, contents, size = _listed(texts), [], 0
+    for path in paths:
+        contents.append(_content(path))
+        if (size := size + len(contents[-1])) > MAX_CHARACTERS:
+            cause = f"takes the texts past the limit of {MAX_CHARACTERS:,} characters"
+            raise SonorantError(cause, "Train on parts, and mix the models.", path=path)
+    content = "\n".join(contents)
+    del contents
+    if tokenised:
+        text = Text.from_tokenised(content)
+    else:
+        text = Text.from_raw(content, language=language or evident_language(content), known=known)
+    if not len(text.tokens):
+        raise SonorantError("there are no words", "Give a text.", path=paths[0] if paths else None)
+    return text
+
+
+def _content(path: Path) -> str:
+    """A text file's lines, or the utterances of a corpus or of a file such as a TextGrid."""
+    if not path.exists():
+        raise UsageError("does not exist", "Check the path.", path=path)
+    if path.is_file() and path.suffix.lower() in _PLAIN_SUFFIXES:
+        return read_text(path)
+
+    from sonorant.corpus.layouts import read_transcripts
+    from sonorant.formats.registry import TRANSCRIPT_SUFFIXES
+
+    if path.is_file() and path.suffix.lower() not in TRANSCRIPT_SUFFIXES:
+        return read_text(path)
+    transcripts, problems = read_transcripts(path)
+    for problem in problems:
+        logger.warning("Left out: %s", problem)
+    if not transcripts:
+        raise SonorantError("holds no transcripts", "Name the text files themselves.", path=path)
+    return "\n".join(u.text for transcript in transcripts.values() for u in transcript.utterances)
