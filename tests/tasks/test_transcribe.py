@@ -11,7 +11,9 @@ import sonorant
 from sonorant.audio import Audio
 from sonorant.cli.app import app
 from sonorant.errors import UsageError
+from sonorant.pretrained import parakeet
 from sonorant.pretrained.recogniser import PretrainedRecogniser
+from sonorant.pretrained.runtime import open_session
 from sonorant.tasks import transcribe as task
 from sonorant.transcript import Word
 
@@ -127,6 +129,23 @@ def test_a_folder_of_weights_runs_on_audio_of_any_length(tmp_path, monkeypatch, 
     (result,) = run(noise, rate=RATE, model=tmp_path / "weights", vocabulary=["badge"])
     assert result.duration == length / RATE
     assert all(0 <= word.start < word.end <= result.duration for word in result.words)
+
+
+def test_a_gpu_gets_the_float_graph(tmp_path, monkeypatch):
+    opened = []
+
+    def open_on_cpu(path, **options):
+        opened.append((path, options["provider"]))
+        return open_session(path)
+
+    monkeypatch.setenv("SONORANT_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setattr(parakeet, "best_provider", lambda: "CUDAExecutionProvider")
+    monkeypatch.setattr(parakeet, "open_session", open_on_cpu)
+    write_checkpoint(tmp_path / "weights")
+    run(say("I think so."), rate=RATE, model=tmp_path / "weights")
+    ((path, provider),) = opened
+    assert provider == "CUDAExecutionProvider"
+    assert b"Quantize" not in path.read_bytes()
 
 
 def test_the_command_prints_without_an_output_folder(tmp_path, monkeypatch):

@@ -3,6 +3,7 @@
 import json
 import threading
 from collections.abc import Sequence
+from contextlib import nullcontext
 from math import prod
 from pathlib import Path
 
@@ -54,12 +55,15 @@ class Parakeet:
         )
 
     def encode(self, samples: Floats) -> Floats:
+        inputs = {"features": log_mel(samples, self._bands)}
         with self._lock:
             if self._encoder is None:
                 path = self._folder / "encoder.onnx"
                 self._encoder = open_session(path, threads=self._threads, provider=self._provider)
             encoder = self._encoder
-        frames: Floats = encoder.run(None, {"features": log_mel(samples, self._bands)})[0]
+        # A GPU takes one piece at a time: that bounds its memory, and DirectML demands it.
+        with nullcontext() if self._provider == CPU else self._lock:
+            frames: Floats = encoder.run(None, inputs)[0]
         return frames
 
     def words(self, samples: Floats, hints: Hints = NO_HINTS) -> list[Word]:

@@ -31,6 +31,9 @@ class WordTimer:
         except SonorantError:
             return words
         tokens = [token for token in aligned if token.status is not Status.UNTRANSCRIBED]
+        guessed = sum(token.status is Status.GUESSED for token in tokens)
+        if not self._any_text and 2 * guessed >= len(tokens):
+            return words  # too short for `misfit` to judge, and hardly in the dictionary
         return merge_times(words, tokens, len(samples) / rate)
 
 
