@@ -28,8 +28,9 @@ def draw(firsts, sums, shares, words, suffixes, begin, end, count):
     np.random.seed(0)
     drawn, node = np.empty(count, np.int32), 1 + begin
     for i in range(count):
-        while (chance := np.random.random()) >= shares[node]:
-            node = suffixes[node]
+        chance = np.random.random()
+        while chance >= shares[node]:
+            node, chance = suffixes[node], np.random.random()
         low, high = firsts[node], firsts[node + 1]
         node = min(low + np.searchsorted(sums[low:high], sums[low - 1] + chance), high - 1)
         drawn[i] = words[node]

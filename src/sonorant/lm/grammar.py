@@ -212,7 +212,7 @@ class _Network:
         )
         if crossed or not (is_right or level >= left):
             raise reference.place.error(
-                f"<{reference.name}> recurses with words on both sides, so it cannot be made finite",
+                f"<{reference.name}> recurses with words on both sides, which cannot be finite",
                 "Refer back to a rule only at its very start or end, or use * or +.",
             )
         for use in self._stack[level:]:

@@ -19,7 +19,7 @@ class LanguageModel(Protocol):
     def vocabulary(self) -> Sequence[str]: ...
 
     def log_probabilities(self, sentences: Sequence[Sequence[str]]) -> list[Doubles]:
-        """Natural logarithms: each word's, then the sentence end's. Unknown words count as <unk>."""
+        """Natural logs: each word's, then the sentence end's. Unknown words count as <unk>."""
         ...
 
 

@@ -46,8 +46,9 @@ class Text:
         """Sentences as they would be spoken. No sentence runs past the end of its line."""
         numbers, spellings = number_fields(plain(text).encode())
         chunks = Chunks(Tokeniser(language, known or (lambda word: False)), known)
-        readings, flag_list = zip(*map(chunks.read, spellings), ((), Flag.NONE), strict=True)
-        readings, flags = list(readings), np.array(flag_list, np.uint8)[numbers]
+        read = [*map(chunks.read, spellings), ((), Flag.NONE)]  # the last is for LINE_END
+        readings = [words for words, _ in read]
+        flags = np.array([bits for _, bits in read], np.uint8)[numbers]
         ends = numbers == LINE_END
         ends[:-1] |= (flags[:-1] & Flag.MAY_END > 0) & (flags[1:] & Flag.CONTINUES == 0)
 
@@ -71,7 +72,8 @@ class Text:
         places = np.repeat(shifts, counts) + np.arange(stops[-1], dtype=np.int32)
         tokens = np.append(words, np.int32(_END))[places]
         tokens[stops[ends] - 1] = _END
-        return cls(_framed(tokens), list(ids))
+        whole = cls(_framed(tokens), list(ids))
+        return whole.with_vocabulary(whole.commonest())  # not the readings that context overruled
 
     @classmethod
     def joined(cls, texts: Sequence[Self]) -> Self:

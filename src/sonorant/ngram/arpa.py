@@ -160,7 +160,7 @@ def _read_ngrams(
     backoffs: Floats,
     lines: Ints,
 ) -> tuple[int, int, int]:
-    """Read whole lines up to the first fault. Returns the n-grams and lines passed, and the fault."""
+    """Read whole lines. Returns how many n-grams and lines came before any fault, and that."""
     order = words.shape[1]
     count = line = field = known = 0
     while at < stop:

@@ -240,8 +240,10 @@ class Tokeniser:
         if re.search(r"\d", key):
             if said := self._speller.number(key):
                 return whole + self._phrases(said)
-        elif listed := self.expansions(key) or whole or self.expansions(key.strip("'")):
+        elif listed := self.expansions(key) or whole:
             return listed
+        elif (bare := key.strip("'")) != key and not self.is_elided(key):  # a stray quote
+            return self._word(bare) if bare.isalpha() else self._compound(bare)
         pieces = _pieces(key)
         readings: list[tuple[int, Reading]] = [(0, ())]
         for index, piece in enumerate(pieces):
