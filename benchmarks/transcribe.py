@@ -21,6 +21,7 @@ from sonorant.text.tokeniser import Tokeniser
 
 SETS = "files", "joined", "meetings", "learners", "dutch", "noise", "clip", "three-hours"
 SYSTEMS = "sonorant", "sonorant-subtitles", "transformers", "whisper-fastest", "whisper-default"
+EMPTY = "zd1-m-cesta", "zav-v-sto"  # Dutch files that hold no samples
 HESITATIONS = {"uh", "um", "mm", "hmm", "hm", "mhm", "eh", "ehm"}
 
 
@@ -60,7 +61,7 @@ def recordings(name, options):
         "clip": lambda: [min(read[:60], key=lambda item: abs(len(decode(item[0])) - 5 * RATE))],
         "meetings": lambda: [(p, meeting_words(p)) for p in data.glob("meetings/excerpts/*.flac")],
         "learners": lambda: labelled(data / "learners/test")[::every],
-        "dutch": lambda: list(dutch(options.dutch))[::every],
+        "dutch": lambda: [x for x in list(dutch(options.dutch))[::every] if x[0].stem not in EMPTY],
         "noise": lambda: [(path, "") for path in data.glob("noise/*.opus")],
     }
     for path, text in sorted(sources[name]()):

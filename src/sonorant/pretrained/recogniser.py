@@ -30,7 +30,8 @@ _MARGIN = 0.5
 # A phrase's evidence is its mean confidence plus its mean probability of being a voice.
 _ENOUGH = 1.4
 _ENOUGH_BESIDE_SPEECH = 0.7  # noise is rarely taken for words in a piece that has real ones
-_CERTAIN_VOICE = 0.85
+_CERTAIN_VOICE = 0.9
+_SYLLABLE = 0.25
 _FOR_REPEATING = 0.25  # added if all of a phrase comes back
 _FOR_EACH_LETTER = 0.02  # that comes back: a long phrase does not do so by chance
 _SKIPPED = 0.6  # seconds of voice without words that earn a second hearing
@@ -57,7 +58,7 @@ class PretrainedRecogniser:
         words = []
         for phrase in phrases:
             lacking = enough - _evidence(phrase, voice)
-            if lacking > 0 and _voiced(phrase, voice) < _CERTAIN_VOICE:
+            if lacking > 0 and not _is_certain_voice(phrase, voice):
                 span = max(phrase[0].start - _MARGIN, 0), phrase[-1].end + _MARGIN
                 if _agreement(phrase, self._hear_again(samples, *span, hints)) < lacking:
                     continue
@@ -100,12 +101,19 @@ def _phrases(words: list[Word]) -> list[list[Word]]:
     return phrases
 
 
-def _voiced(phrase: list[Word], voice: Floats) -> float:
-    return fmean(voice[int(w.start / STEP) : int(w.end / STEP) + 1].mean() for w in phrase)
+def _during(voice: Floats, start: float, end: float) -> Floats:
+    return voice[int(max(start, 0) / STEP) : int(end / STEP) + 1]
 
 
 def _evidence(phrase: list[Word], voice: Floats) -> float:
-    return fmean(word.confidence or 0 for word in phrase) + _voiced(phrase, voice)
+    return fmean((w.confidence or 0) + _during(voice, w.start, w.end).mean() for w in phrase)
+
+
+def _is_certain_voice(phrase: list[Word], voice: Floats) -> bool:
+    """For half of its length, and at least a syllable. Its times may be a little out."""
+    start, end = phrase[0].start, phrase[-1].end
+    certain = _during(voice, start - _SLACK, end + _SLACK) > _CERTAIN_VOICE
+    return bool(certain.sum() * STEP >= max((end - start) / 2, _SYLLABLE))
 
 
 def _agreement(phrase: list[Word], again: list[Word]) -> float:
