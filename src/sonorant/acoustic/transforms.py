@@ -15,7 +15,7 @@ from sonorant.jit import kernel
 from sonorant.types import Doubles, Floats, Ints
 
 _BATCH = 256  # frames whose outer products stay in the cache
-_SPEAKER_PRIOR = 300.0  # frames' worth of pull towards no transform
+_SPEAKER_PRIOR = float(__import__("os").environ.get("FP", 300.0))  # frames' worth of pull towards no transform
 _PRIOR_DRAWS = 2000
 
 
@@ -75,7 +75,7 @@ def fmllr(gmm: Gmm, frames: Floats, gaussians: Occupancy) -> Floats:
         heard.quadratic + weight * prior.quadratic,
         heard.linear + weight * prior.linear,
     )
-    return _solve(smoothed, 10)
+    return _solve(smoothed, int(__import__("os").environ.get("SWEEPS", 8)))
 
 
 def transformed(frames: Floats, affine: Floats) -> Floats:

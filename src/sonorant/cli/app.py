@@ -1,5 +1,6 @@
 """The `sonorant` command."""
 
+import gc
 import io
 import sys
 from typing import Annotated
@@ -48,6 +49,7 @@ def _sonorant(
 
 
 def main() -> None:
+    gc.set_threshold(100_000)  # a run makes many objects and few cycles
     show_messages()
     if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe may not take phonetic symbols
         sys.stdout.reconfigure(errors="backslashreplace")
@@ -56,3 +58,5 @@ def main() -> None:
     except SonorantError as error:
         say(f"error: {error}")
         sys.exit(2 if isinstance(error, UsageError) else 1)
+    finally:
+        gc.freeze()  # the exit then skips a last collection

@@ -40,6 +40,9 @@ def train(
     gaussians: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="A cap on the model's size.")
     ] = None,
+    discriminative: Annotated[
+        bool, typer.Option("--discriminative", help="End with boosted MMI, for recognition.")
+    ] = False,
     channel: Channel = None,
     jobs: Jobs = None,
 ) -> None:
@@ -65,6 +68,7 @@ def train(
             classes=classes,
             corrected=corrected,
             gaussians=gaussians,
+            discriminative=discriminative,
             channel=from_zero(channel),
             jobs=jobs,
             progress=progress,

@@ -13,9 +13,10 @@ from sonorant.model.model import Model
 from sonorant.model.text_graph import TextGraph
 from sonorant.model.words import timed_words
 from sonorant.search.graph import Graph
+from sonorant.search.scorer import Scorer
 from sonorant.text.tokens import Token
 from sonorant.transcript import Word
-from sonorant.types import Floats
+from sonorant.types import Floats, Ints
 
 BEAM = 300.0
 
@@ -32,17 +33,18 @@ class Match(NamedTuple):
 class Speech:
     def __init__(self, model: Model, pieces: Sequence[Floats]) -> None:
         """The pieces are samples at the model's rate."""
-        self._model, self._pieces = model, pieces
+        self._model, self._pieces, self._noise = model, pieces, model.hmms.noise_state
         self.features = model.features([model.front_end(samples) for samples in pieces])
         self.scorer = model.unadapted_scorer
-        self._backgrounds: list[Floats] = []
+        self._extended: list[Floats] = []
 
     def match(
         self, piece: int, tokens: Sequence[Token], text: TextGraph, graph: Graph, beam: float = BEAM
     ) -> Match | None:
         """None means that the piece is too short for the graph."""
-        found = best_alignment(text, graph, self.scorer, self.features[piece], beam=beam)
-        return found and Match(tokens, text, found, found.scores - self._background(piece))
+        frames, scorer = self._with_background(piece), _Reusing(self.scorer, self._noise)
+        found = best_alignment(text, graph, scorer, frames, beam=beam)
+        return found and Match(tokens, text, found, found.scores - frames[:, -1])
 
     def match_exactly(self, piece: int, tokens: Sequence[Token]) -> Match | None:
         text = self._model.text_graph(tokens)
@@ -58,7 +60,7 @@ class Speech:
         if transform is None:
             return False
         self.features = [transformed(frames, transform) for frames in self.features]
-        self.scorer, self._backgrounds = self._model.scorer, []
+        self.scorer, self._extended = self._model.scorer, []
         return True
 
     def words(self, matches: Sequence[Match | None], starts: Sequence[float]) -> list[list[Word]]:
@@ -81,12 +83,33 @@ class Speech:
                 )
         return words
 
-    def _background(self, piece: int) -> Floats:
-        if not self._backgrounds:
-            state = np.array([self._model.hmms.noise_state], np.int32)
-            scores = self.scorer.score(np.concatenate(self.features), state)[0]
-            self._backgrounds = np.split(scores, np.cumsum([len(f) for f in self.features[:-1]]))
-        return self._backgrounds[piece]
+    def _with_background(self, piece: int) -> Floats:
+        """The piece's features, and in a last column their score as speech in general."""
+        if not self._extended:
+            frames = np.concatenate(self.features)
+            scores = self.scorer.score(frames, np.array([self._noise], np.int32))
+            ends = np.cumsum([len(features) for features in self.features])
+            self._extended = np.split(np.hstack([frames, scores.T]), ends[:-1])
+        return self._extended[piece]
+
+
+class _Reusing(NamedTuple):
+    """Takes one state's scores from the frames' last column: it costs as much as all others."""
+
+    scorer: Scorer
+    state: int
+
+    @property
+    def state_count(self) -> int:
+        return self.scorer.state_count
+
+    def score(self, frames: Floats, state_ids: Ints) -> Floats:
+        known = state_ids == self.state
+        # Another state stands in for it, so that the rows stay in place.
+        others = np.where(known, np.int32(self.state_count - 1), state_ids)
+        scores = self.scorer.score(frames[:, :-1].copy(), others)
+        scores[known] = frames[:, -1]
+        return scores
 
 
 def typical_evidence(matches: Sequence[Match | None]) -> float:

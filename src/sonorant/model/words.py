@@ -68,4 +68,4 @@ def unspoken(tokens: Sequence[Token], time: float) -> list[Word]:
 
 def _confidence(margin: float, frames: int) -> float:
     """The logistic function of the margin in standard errors."""
-    return round(0.5 + 0.5 * tanh(margin / (2 * _SPREAD * sqrt(frames))), 3)
+    return int(500.5 + 500 * tanh(margin / (2 * _SPREAD * sqrt(frames)))) / 1000

@@ -15,7 +15,9 @@ from sonorant.search.graph import SILENT, Graph, frames_to_end
 from sonorant.search.scorer import BLOCK, Scorer
 from sonorant.types import Doubles, Floats, Ints
 
-_LOOK_AHEAD = 26  # states that speech rarely exceeds in one block; faster speech ends it early
+_PACE = 0.4  # states a frame that speech rarely exceeds; faster speech ends a block early
+_WHOLE = 8 * BLOCK  # frames at a time where the states are so few that calls cost more than scores
+_FEW_STATES = 256
 _MOST_ALIVE = 4000  # nodes a frame, past which the beam narrows
 _LEAST_POSTERIOR = 1e-4
 
@@ -94,15 +96,17 @@ def _forward(
         np.empty((cells, 3), np.float32),
     )
     scores = np.empty((0, 0), np.float32)
+    block = _WHOLE if min(node_count, scorer.state_count) <= _FEW_STATES else BLOCK
+    settings = float(beam), float(scale), summing, _PACE * block
     while True:
-        row, wanted = _advance(graph, front, trellis, scores, float(beam), scale, summing)
+        row, wanted = _advance(graph, front, trellis, scores, *settings)
         if row > frame_count:
             break
         if not len(wanted):
             return None
         if trellis.rows[row] + node_count > len(trellis.links):
             trellis = _grown(trellis, int(trellis.rows[row]))
-        scores = scorer.score(frames[row - 1 : row - 1 + BLOCK], wanted)
+        scores = scorer.score(frames[row - 1 : row - 1 + block], wanted)
     last = trellis.rows[-1] - 1
     if last < trellis.rows[-2] or trellis.links[last, 0] != node_count - 1:
         return None
@@ -138,6 +142,7 @@ def _advance(
     widest: float,
     scale: float,
     summing: bool,
+    look_ahead: float,
 ) -> tuple[int, Ints]:
     """Fill rows while the scores and the cells last. Returns the next row, and its states."""
     states, slots, windows = graph.states, front.slots, front.windows
@@ -195,11 +200,11 @@ def _advance(
         trellis.rows[row] = cell
     front.position[0], front.position[1], front.position[2] = row, low, high
     front.totals[1] = beam
-    return row, _wanted_states(graph, front)
+    return row, _wanted_states(graph, front, look_ahead)
 
 
 @kernel
-def _wanted_states(graph: Graph, front: _Front) -> Ints:
+def _wanted_states(graph: Graph, front: _Front, look_ahead: float) -> Ints:
     """The states that are alive, and those that the beam is likely to reach within a block."""
     row, node, high = front.position[0], front.position[1] - 1, front.position[2]
     beam = front.totals[1]
@@ -210,7 +215,7 @@ def _wanted_states(graph: Graph, front: _Front) -> Ints:
     while node < high:
         node += 1
         if front.scores[row & 1, node] > -np.inf:
-            reach[node] = _LOOK_AHEAD
+            reach[node] = look_ahead
         if reach[node] <= 0:
             continue
         state = graph.states[node]
@@ -221,7 +226,7 @@ def _wanted_states(graph: Graph, front: _Front) -> Ints:
             target = graph.targets[arc]
             step = 1.0
             if graph.states[target] == SILENT:
-                step = -_LOOK_AHEAD * graph.weights[arc] / beam
+                step = -look_ahead * graph.weights[arc] / beam
             reach[target], high = max(reach[target], reach[node] - step), max(high, target)
     return wanted[:count]
 

@@ -16,7 +16,7 @@ from sonorant.model.text_graph import UNTRANSCRIBED, Tolerance
 from sonorant.model.words import unspoken
 from sonorant.tasks.pieces import Piece
 from sonorant.text.tokens import Token
-from sonorant.transcript import Word
+from sonorant.transcript import Status, Word
 from sonorant.types import Floats
 
 _TRUSTING = Tolerance(skip_first=190.0, skip_next=40.0, extra_speech=100.0)
@@ -24,6 +24,8 @@ _TRUSTING = Tolerance(skip_first=190.0, skip_next=40.0, extra_speech=100.0)
 _CLARITIES, _COSTS = (2.0, 6.0), (130.0, 50.0)
 # and what a frame of untranscribed speech gets over speech in general.
 _BONUSES = (-5.0, 0.0)
+_FIRST_BEAM = 220.0  # the first pass only serves to adapt
+_MOST_WORDS_A_SECOND, _SPARE_WORDS = 8, 40
 _NEXT_SKIP, _WIDE_BEAM = 5.0, 700.0  # together, they let a path skip over a hundred words
 
 
@@ -42,8 +44,8 @@ class Aligner:
     def align(self, pieces: Sequence[Piece]) -> list[list[Word]]:
         """For each piece, a word for every token and for each stretch of untranscribed speech."""
         speech = Speech(self.model, [piece.samples for piece in pieces])
-        texts = [_Text(self.model, piece.tokens, _TRUSTING) for piece in pieces]
-        matches = [text.match(speech, i, clarity=0.0) for i, text in enumerate(texts)]
+        texts = [_Text(self.model, _sought(piece), _TRUSTING) for piece in pieces]
+        matches = [text.match(speech, i, 0.0, _FIRST_BEAM) for i, text in enumerate(texts)]
         clarity = typical_evidence(matches) + speech.adapt(matches)  # adapting gains 1 or more
         matches = [text.match(speech, i, clarity) for i, text in enumerate(texts)]
         clarity = typical_evidence(matches)
@@ -53,7 +55,7 @@ class Aligner:
                 text = _Text(self.model, match.tokens, Tolerance(cost, _NEXT_SKIP, cost))
                 matches[i] = text.match(speech, i, clarity, _WIDE_BEAM)
         words = speech.words(matches, [piece.start for piece in pieces])
-        return [w or unspoken(p.tokens, p.start) for w, p in zip(words, pieces, strict=True)]
+        return [_completed(found, piece) for found, piece in zip(words, pieces, strict=True)]
 
 
 class _Text:
@@ -72,3 +74,22 @@ def _departs(match: Match) -> bool:
     owners = match.alignment.owners.tolist()
     said = {match.text.spoken[owner].token for owner in owners if owner >= 0}
     return len(said) < len(match.tokens) or UNTRANSCRIBED in owners
+
+
+def _sought(piece: Piece) -> Sequence[Token]:
+    """Of far more text than anyone could say, only the two ends are looked for."""
+    half = int(_MOST_WORDS_A_SECOND * (piece.end - piece.start) + _SPARE_WORDS) // 2
+    tokens = piece.tokens
+    return tokens if len(tokens) <= 2 * half else [*tokens[:half], *tokens[-half:]]
+
+
+def _completed(words: list[Word], piece: Piece) -> list[Word]:
+    """With the tokens that were not sought."""
+    written = [i for i, word in enumerate(words) if word.status != Status.UNTRANSCRIBED]
+    if len(written) == len(piece.tokens):
+        return words
+    half = len(written) // 2
+    if not half:
+        return unspoken(piece.tokens, piece.start)
+    after = written[half - 1] + 1
+    return words[:after] + unspoken(piece.tokens[half:-half], words[after - 1].end) + words[after:]

@@ -8,6 +8,7 @@ Nothing depends on a beam following the text, so any amount of either may be mis
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
+from math import ceil
 from typing import NamedTuple
 
 import numpy as np
@@ -30,7 +31,6 @@ _CHUNK = 30.0  # seconds recognised at a time
 _SENTENCE = 20  # words: the model must let a chunk start and end anywhere
 _RUN = 5  # matching words that make a sure anchor
 _SHORTEST_SPAN, _USUAL_SPAN = 8.0, 25.0  # seconds
-_MOST_WORDS_A_SECOND, _SPARE_WORDS = 4, 100  # what a span's search takes of a long unread text
 _ANY_FIT = Tolerance(1000.0, 1000.0, 60.0)
 
 
@@ -49,7 +49,7 @@ class _Cut(NamedTuple):
 def cut_at_anchors(
     model: Model, audio: Audio, channel: int | None, span: Span, *, jobs: int | None
 ) -> list[Span]:
-    """Spans that hold every token once, in order. One of no length holds tokens never said."""
+    """Spans that hold every moment and every token once, in order."""
     owners = [i for i, token in enumerate(span.tokens) for _ in _likeliest(token)]
     words = [word for token in span.tokens for word in _likeliest(token)]
     heard, end = _recognise(model, audio, channel, span, words, jobs)
@@ -147,18 +147,11 @@ def _thinned(cuts: list[_Cut]) -> list[_Cut]:
 
 
 def _bounded(span: Span) -> list[Span]:
-    """Where no word matched for long, only the text near the anchors is still looked for."""
+    """Where no word matched for long, the text is looked for only next to the anchors."""
     start, end, tokens = span
-    room = int(_MOST_WORDS_A_SECOND * min(end - start, LONGEST_PIECE)) + _SPARE_WORDS
-    if end - start <= 2 * LONGEST_PIECE and len(tokens) <= room:
+    if end - start <= 2 * LONGEST_PIECE:
         return [span]
-    count = max(2, int(np.ceil((end - start) / LONGEST_PIECE)))
-    times = np.linspace(start, end, count + 1).tolist()
-    head = min((len(tokens) + 1) // 2, room // 2)
-    tail = len(tokens) - min(len(tokens) // 2, room // 2)
-    return [
-        Span(times[0], times[1], tokens[:head]),
-        *([Span(times[1], times[1], tokens[head:tail])] if head < tail else []),
-        *(Span(a, b, ()) for a, b in pairwise(times[1:-1])),
-        Span(times[-2], times[-1], tokens[tail:]),
-    ]
+    times = np.linspace(start, end, 1 + ceil((end - start) / LONGEST_PIECE)).tolist()
+    half = (len(tokens) + 1) // 2
+    texts = [tokens[:half], *[()] * (len(times) - 3), tokens[half:]]
+    return [Span(a, b, text) for (a, b), text in zip(pairwise(times), texts, strict=True)]

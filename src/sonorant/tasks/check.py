@@ -12,10 +12,13 @@ from sonorant.dsp.quality import Quality, measure_quality
 from sonorant.errors import SonorantError
 from sonorant.lexicon.dictionary import read_dictionary
 from sonorant.lexicon.lexicon import Lexicon, build_lexicon
+from sonorant.model.hmms import Hmms
 from sonorant.model.model import Model
+from sonorant.model.text_graph import fewest_frames
 from sonorant.parallel import parallel_map
 from sonorant.tasks.choose_model import fitting_model
 from sonorant.text.tokens import Token
+from sonorant.training.recipe import context_free
 from sonorant.transcript import Utterance
 from sonorant.types import Progress, StrPath, no_progress
 
@@ -27,7 +30,7 @@ _NARROW_DB = -50
 _TELEPHONE_HIGH_DB, _TELEPHONE_LOW_DB = -37, -12  # gentler slopes count when both ends are cut
 _NARROW_RATE = 11025
 _CLIPPED_SHARE = 0.004
-_SHORTEST_PHONE = 0.03  # seconds: three states of a frame each
+_FRAME = 0.01  # seconds
 _OVERHANG = 0.1  # seconds by which rounding may put an utterance's end past the audio's
 
 
@@ -92,6 +95,7 @@ def check(
         checkup.add([_fatal(error)])
         lexicon = _lexicon(found.recordings, model, None, language)
     counts: Counter[str] = Counter()
+    hmms = context_free(lexicon.phones)
     qualities = parallel_map(_quality, found.recordings, jobs)
     for done, (recording, quality) in enumerate(zip(found.recordings, qualities, strict=True), 1):
         assert recording.transcript
@@ -104,7 +108,7 @@ def check(
         else:
             checkup.seconds += quality.duration
             findings += _audio_findings(recording, quality)
-            findings += _time_findings(recording, said, quality.duration, lexicon)
+            findings += _time_findings(recording, said, quality.duration, lexicon, hmms)
         checkup.add(findings)
         progress("Checking", done, len(found.recordings))
     checkup.unknown_words = _unknown_words(counts, lexicon)
@@ -176,6 +180,7 @@ def _time_findings(
     said: list[tuple[Utterance, list[Token]]],
     duration: float,
     lexicon: Lexicon,
+    hmms: Hmms,
 ) -> Iterator[Finding]:
     path = str(recording.audio.path)
     outside = [u for u, _ in said if u.start >= duration or duration + _OVERHANG < u.end < inf]
@@ -190,7 +195,7 @@ def _time_findings(
         (utterance, len(tokens), room)
         for utterance, tokens in said
         if (room := min(utterance.end, duration) - utterance.start + 1e-6) > 0
-        and room < _SHORTEST_PHONE * _fewest_phones(tokens, lexicon)
+        and room < _FRAME * fewest_frames(tokens, lexicon, hmms)
     ]
     if crowded:
         first, words, room = crowded[0]
@@ -203,12 +208,6 @@ def _time_findings(
 
 def _words(tokens: list[Token]) -> list[str]:
     return [word for t in tokens if t.readings and not t.fragment for word in t.readings[0]]
-
-
-def _fewest_phones(tokens: list[Token], lexicon: Lexicon) -> int:
-    words = _words(tokens)
-    entries = lexicon.pronounce(words)
-    return sum(min((len(p.phones) for p in entries[w].pronunciations), default=1) for w in words)
 
 
 def _unknown_words(counts: Counter[str], lexicon: Lexicon) -> list[UnknownWord]:

@@ -1,5 +1,6 @@
 """Keep the boundaries that a user has pinned with points on a tier named `pins`."""
 
+from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import accumulate, pairwise
@@ -61,7 +62,8 @@ def divided(span: Span, pins: Sequence[Pin]) -> list[Span]:
 
 def with_pins(words: Sequence[Word], pins: Sequence[Pin]) -> list[Word]:
     """Move the pinned boundaries, and push their neighbours aside where they must."""
-    tokens = [i for i, word in enumerate(words) if word.status != Status.UNTRANSCRIBED]
+    extra = [word for word in words if word.status == Status.UNTRANSCRIBED]
+    words = [word for word in words if word.status != Status.UNTRANSCRIBED]
     edges = [[w.start, *(p.end for p in w.phones[:-1]), w.end] for w in words]
     firsts = [0, *accumulate(map(len, edges))]
     times = [time for own in edges for time in own]
@@ -72,8 +74,8 @@ def with_pins(words: Sequence[Word], pins: Sequence[Pin]) -> list[Word]:
     ]
     fixed = set()
     for time, token, edge in pins:
-        if token < len(tokens) and edge < len(words[index := tokens[token]].phones):
-            place = firsts[index + 1] - 1 if edge == _END else firsts[index] + edge
+        if token < len(words) and max(edge, 0) < len(words[token].phones):
+            place = firsts[token + 1] - 1 if edge == _END else firsts[token] + edge
             times[place] = time
             fixed.add(place)
     for i in range(1, len(times)):
@@ -82,7 +84,14 @@ def with_pins(words: Sequence[Word], pins: Sequence[Pin]) -> list[Word]:
     for i in reversed(range(len(times) - 1)):
         if i not in fixed:
             times[i] = max(min(times[i], times[i + 1] - gaps[i + 1]), 0.0)
-    return [_retimed(w, times[a:b]) for w, (a, b) in zip(words, pairwise(firsts), strict=True)]
+    moved = [_retimed(w, times[a:b]) for w, (a, b) in zip(words, pairwise(firsts), strict=True)]
+    for word in extra:  # it keeps what the words have left of it
+        place = bisect_right(moved, word.start, key=lambda word: word.start)
+        start = max(word.start, moved[place - 1].end) if place else word.start
+        end = min(word.end, moved[place].start) if place < len(moved) else word.end
+        if end - start >= _SHORTEST_PHONE:
+            moved.insert(place, replace(word, start=start, end=end))
+    return moved
 
 
 def _retimed(word: Word, times: list[float]) -> Word:

@@ -23,6 +23,7 @@ from sonorant.scoring.boundaries import labels_of
 from sonorant.tasks.corpus_alignment import CorpusAlignment
 from sonorant.tasks.examples import read_examples
 from sonorant.training.conventions import learn_conventions
+from sonorant.training.discriminative import DISCRIMINATIVE
 from sonorant.training.recipe import FROM_FLAT, Plan, flat_model
 from sonorant.training.run import run_stages
 from sonorant.training.seed import FROM_SEED, borrowed
@@ -36,6 +37,7 @@ ACOUSTIC_MODELS = ("gmm",)
 STARTS = ("auto", "flat", ENGLISH)
 
 _FEW_MINUTES = 600.0  # seconds of speech, below which a flat start does worse than borrowing
+_LEAST_FOR_FLAT = 10.0
 _SURVEYED = 24  # recordings whose headers stand for the corpus
 _TELEPHONE_RATE = 8000
 
@@ -59,6 +61,7 @@ def train(
     classes: StrPath | None = None,
     corrected: StrPath | None = None,
     gaussians: int | None = None,
+    discriminative: bool = False,
     channel: int | None = None,
     jobs: int | None = None,
     progress: Progress = no_progress,
@@ -72,6 +75,7 @@ def train(
     trees' questions. `corrected` is a folder of hand-corrected alignments of some of the
     recordings, whose boundary conventions the model learns. `gaussians` caps the model's size. `on_failure` is told of each input that is left out. With an `output`, an
     interrupted run goes on from its last finished stage when it is started again.
+    `discriminative` adds a stage of boosted MMI, for recognition.
     """
     _check_name("units", units, UNITS)
     _check_name("features", features, FRONT_ENDS)
@@ -121,24 +125,36 @@ def train(
         on_failure=on_failure,
     )
     plan = Plan(plain, fine_voice, units != "phone", questions, gaussians)
+    examples = [example for group in groups for example in group.examples]
+    seconds = sum(len(example.frames) for example in examples) * front_end.step
+    if not model and seconds < _LEAST_FOR_FLAT:
+        raise SonorantError(
+            f"{seconds:.1f} s of speech is too little to train on from a flat start",
+            "Add recordings, or use IPA or ARPAbet phones and `--start english`.",
+        )
     stages = FROM_SEED if model else FROM_FLAT
     model = model or flat_model(front_end, voice, lexicon, FROM_FLAT[0].choose(groups))
     checkpoint = None if output is None else Path(f"{output}.checkpoint")
     model = run_stages(
-        stages, model, groups, plan, checkpoint=checkpoint, jobs=jobs, progress=progress
+        (*stages, DISCRIMINATIVE) if discriminative else stages,
+        model,
+        groups,
+        plan,
+        checkpoint=checkpoint,
+        jobs=jobs,
+        progress=progress,
     )
     if truths:
         found = CorpusAlignment(model, channel=channel, jobs=jobs).run([r for r, _ in truths])
         pairs = zip((truth for _, truth in truths), (ours for _, ours in found), strict=True)
         model, used = learn_conventions(model, [(t, o) for t, o in pairs if isinstance(o, Transcript)])
         logger.info("Learned boundary conventions from %d corrected boundaries.", used)
-    examples = [example for group in groups for example in group.examples]
     about = {
         "made_by": f"sonorant {__version__}",
         "units": units,
         "start": ENGLISH if stages is FROM_SEED else "flat",
         "utterances": len(examples),
-        "hours": round(sum(len(e.frames) for e in examples) * front_end.step / 3600, 3),
+        "hours": round(seconds / 3600, 3),
     }
     model = replace(model, stored_language_model=language_model, about=about)
     if output is not None and checkpoint:

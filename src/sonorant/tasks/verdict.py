@@ -1,6 +1,7 @@
 """Whether an alignment can be trusted, and what a person should look at."""
 
 from collections.abc import Iterator, Sequence
+from itertools import groupby
 from math import inf
 from statistics import fmean
 
@@ -8,7 +9,8 @@ from sonorant.transcript import Status, Word
 
 _SURE = 0.5
 _FEWEST_TO_JUDGE = 4  # words
-_MISMATCH_SHARE = 0.3
+_NO_ACCIDENT = 12  # words found in a row
+_MISMATCH_SHARE = 0.4
 _POOR_FIT = 0.65  # mean confidence
 _WORDS_SHOWN = 5
 
@@ -16,9 +18,11 @@ _WORDS_SHOWN = 5
 def is_mismatch(words: Sequence[Word]) -> bool:
     """Little of the text was found, and it explains little of the speech."""
     written = [word for word in words if word.status != Status.UNTRANSCRIBED]
-    found = [word for word in written if (word.confidence or 0) >= _SURE]
+    runs = [list(run) for sure, run in groupby(words, lambda w: (w.confidence or 0) >= _SURE) if sure]
+    found = [word for run in runs for word in run]
     return (
         len(written) >= _FEWEST_TO_JUDGE
+        and all(len(run) < _NO_ACCIDENT for run in runs)
         and len(found) < _MISMATCH_SHARE * len(written)
         and _seconds(found) <= _MISMATCH_SHARE * _seconds(words)
     )
