@@ -1,77 +1,80 @@
 """A model and a language model, compiled for the search for words."""
 
-import os
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from sonorant.errors import UsageError
+from sonorant.lm.language_model import FirstPassModel
+from sonorant.model.hmms import NOISE, PAUSE
 from sonorant.model.model import Model
-from sonorant.model.speech import Match, Speech
+from sonorant.model.speech import Speech
 from sonorant.model.text_graph import PRIOR_WEIGHT, variant_weight
 from sonorant.model.word_graph import Spelling, word_graph
-from sonorant.ngram.model import NgramModel
-from sonorant.search.backoff import BackoffAutomaton
-from sonorant.search.decoder import Search, decode
+from sonorant.search.backoff import SENTENCE_BREAK
+from sonorant.search.decoder import Decoder, compile_search
+from sonorant.search.passing import Beams
 from sonorant.text.tokens import Token, normalise
 
-def E(k, d): return float(os.environ.get(k, d))
-_RAREST = -20.0  # look-ahead for words that the language model all but rules out
+OUTSIDE = "<outside>"  # a word that a language model may have for any speech at all
+_MARKERS = ("<", "[", "++")  # how the other entries that are no words begin
+_WORD_BEAM = 0.65  # of the beam
 
 
 class Settings(NamedTuple):
-    language_weight: float = E("LW", 14)
-    word_cost: float = E("WC", 0)
-    beam: float = E("BEAM", 150)
-    most_alive: int = int(E("ALIVE", 5000))
+    language_weight: float = 15.0
+    word_cost: float = 0.0
+    beam: float = 250.0
+    most_alive: int = 3000
     noise_cost: float | None = None  # of letting speech pass as spoken noise; None forbids it
+    lattice_beam: float = 120.0
+    break_cost: float | None = None  # of starting a new sentence in a pause; None forbids it
+
+    def narrowed(self) -> "Settings":
+        """For a first pass, whose words only guide adaptation."""
+        return self._replace(beam=0.6 * self.beam, most_alive=max(self.most_alive // 4, 1))
 
 
 class Recogniser:
-    def __init__(self, model: Model, language_model: NgramModel, settings: Settings) -> None:
-        self._model, automaton = model, language_model.compile()
-        self._tokens = [Token(word, ((normalise(word),),)) for word in language_model.vocabulary]
+    def __init__(self, model: Model, language_model: FirstPassModel, settings: Settings) -> None:
+        self.settings, self.vocabulary = settings, language_model.vocabulary
         words = {
-            label: token.readings[0][0]
-            for label, token in enumerate(self._tokens)
-            if not token.text.startswith(("<", "[", "++"))  # markers, in the usual spellings
+            number: normalise(word)
+            for number, word in enumerate(self.vocabulary)
+            if not word.startswith(_MARKERS)
         }
-        entries, unigrams = model.lexicon.pronounce(words.values()), _unigrams(automaton)
-        self.guessed = sorted(word for word, entry in entries.items() if entry.guessed)
+        entries, unit_of = model.lexicon.pronounce(words.values()), model.hmms.unit_ids.__getitem__
+        self.guessed = sorted(w for w, e in entries.items() if e.guessed and e.pronunciations)
+        self.unsayable = sorted(word for word, entry in entries.items() if not entry.pronunciations)
         spellings = [
-            Spelling(
-                label,
-                tuple(model.hmms.unit_ids[phone] for phone in phones),
-                variant_weight(probability) - settings.word_cost,
-                settings.language_weight * max(unigrams.get(label, _RAREST), _RAREST),
-            )
-            for label, word in words.items()
-            for phones, probability in entries[word].pronunciations
+            Spelling(number, tuple(map(unit_of, phones)), variant_weight(share) - settings.word_cost)
+            for number, word in words.items()
+            for phones, share in entries[word].pronunciations
         ]
         if not spellings:
             raise UsageError(
                 "none of the language model's words can be pronounced",
                 "Use a language model in the acoustic model's language.",
             )
+        if OUTSIDE in self.vocabulary:
+            spellings.append(Spelling(self.vocabulary.index(OUTSIDE), (NOISE,), 0.0))
         noise_weight = None if settings.noise_cost is None else -settings.noise_cost
-        graph = word_graph(spellings, model.hmms, PRIOR_WEIGHT * model.pauses.overall, noise_weight)
-        self._search = Search(
-            graph, automaton, settings.language_weight, settings.beam, settings.most_alive
-        )
+        pause_weight = PRIOR_WEIGHT * model.pauses.overall
+        if settings.break_cost is not None:
+            spellings.append(Spelling(SENTENCE_BREAK, (PAUSE,), pause_weight - settings.break_cost))
+        graph, self.spellings = word_graph(spellings, model.hmms, pause_weight, noise_weight)
+        self._search = compile_search(graph, language_model.compile(), settings.language_weight)
 
-    def search(self, speech: Speech) -> list[Match | None]:
-        """The best words of each piece, aligned with it."""
-        return [
-            speech.match_exactly(piece, self.tokens(speech, piece))
-            for piece in range(len(speech.features))
-        ]
+    def decoder(self, *, narrow: bool = False, lattice: bool = False) -> Decoder:
+        settings = self.settings.narrowed() if narrow else self.settings
+        beams = Beams(settings.beam, settings.most_alive, _WORD_BEAM * settings.beam)
+        return Decoder(self._search, beams._replace(lattice_beam=lattice * settings.lattice_beam))
 
-    def tokens(self, speech: Speech, piece: int) -> list[Token]:
-        found = decode(self._search, speech.scorer, speech.features[piece])
-        return [self._tokens[label] for label in found.words]
+    def tokens(self, speech: Speech, piece: int, *, narrow: bool = False) -> list[Token]:
+        """The best words of a piece."""
+        decoder = self.decoder(narrow=narrow)
+        decoder.advance(speech.scorer, speech.features[piece])
+        return self.as_tokens(decoder.best().words.tolist())
 
-
-def _unigrams(automaton: BackoffAutomaton) -> dict[int, float]:
-    root = automaton.start
-    while automaton.backoff_states[root] >= 0:
-        root = int(automaton.backoff_states[root])
-    arcs = slice(automaton.offsets[root], automaton.offsets[root + 1])
-    return dict(zip(automaton.labels[arcs].tolist(), automaton.weights[arcs].tolist(), strict=True))
+    def as_tokens(self, words: Sequence[int]) -> list[Token]:
+        texts = (self.vocabulary[word] for word in words)
+        return [Token(t, () if t == OUTSIDE else ((normalise(t),),)) for t in texts]

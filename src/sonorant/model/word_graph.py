@@ -1,140 +1,235 @@
-"""The graph that recognition searches: a looped prefix tree, with context across words.
+"""The graph that recognition searches: a looped prefix tree of tied states, with context across
+words.
 
-A word's label comes before its last phone. From there on nothing depends on the word, so the
-copies of that phone for every next phone are shared by all words that end alike. They lead to
-hubs, one for each pair of a last and a first phone, from which the tree starts again. Each arc
-of the tree carries the drop to the best unigram below it (look-ahead), which the label repays.
+A word has three parts. Its head, the first phone, has a copy for every phone that can come before
+it. Its body is shared with all words that begin alike. Its label comes before its tail, the last
+phone, whose copies for every next phone are shared by all words that end alike. Tails lead to
+hubs, one for each pair of a last and a first phone, from which the heads start again.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from sonorant.model.hmms import NO_UNIT, NOISE, PAUSE, Arcs, Hmms, Place
-from sonorant.search.graph import NO_LABEL, Graph
-
-_Context = tuple[int, int, int, int]
+from sonorant.model.hmms import FIRST_PHONE, NO_UNIT, NOISE, PAUSE, Arcs, Hmms, Place
+from sonorant.search.decoder import WordGraph
+from sonorant.search.graph import NO_LABEL, SILENT, make_graph
+from sonorant.search.passing import BOUNDARY
+from sonorant.types import Array, Ints
 
 
 class Spelling(NamedTuple):
-    """One pronunciation of one word."""
+    """One pronunciation of one word: phones, or else a pause or noise alone."""
 
-    label: int
+    word: int
     units: tuple[int, ...]
     weight: float  # of the pronunciation, and any cost of a word
-    look_ahead: float  # a guess of what the language model will add
 
 
 def word_graph(
-    spellings: Sequence[Spelling], hmms: Hmms, pause_weight: float, noise_weight: float | None
-) -> Graph:
-    """With a `noise_weight`, any speech may also pass as spoken noise between words."""
-    # Likeliest first: a node's first visitor then brings the best look-ahead below it.
-    spellings = sorted(spellings, key=lambda s: -(s.weight + s.look_ahead))
-    builder = _Builder(hmms, spellings)
-    for spelling in spellings:
-        builder.add(spelling)
-    return builder.finish(pause_weight, noise_weight)
+    spellings: Sequence[Spelling],
+    hmms: Hmms,
+    pause_weight: float,
+    noise_weight: float | None = None,
+    *,
+    lone_place: Place = Place.ALONE,
+) -> tuple[WordGraph, list[Spelling]]:
+    """The graph, and the spelling of each label.
+
+    With a `noise_weight`, any speech may also pass as spoken noise between words.
+    `lone_place` is where in a word the phone of a one-phone spelling counts as being.
+    """
+    spoken = [s for s in spellings if s.units[0] >= FIRST_PHONE]
+    fillers = [s for s in spellings if s.units[0] < FIRST_PHONE]
+    words = _Words(spoken, hmms, lone_place)
+    labelled = [*(spoken[i] for i in words.order.tolist()), *fillers]
+
+    for unit, weight in ((PAUSE, pause_weight), (NOISE, noise_weight)):
+        if weight is not None:
+            free = (words.lasts == PAUSE) & (unit == PAUSE)
+            words.add_gap(unit, words.hubs[words.lasts, PAUSE], np.where(free, 0.0, weight))
+    for label, filler in enumerate(fillers, len(spoken)):
+        node = words.nodes.add(1, labels=label)
+        words.nodes.join(words.hubs[words.lasts, PAUSE], node)
+        words.add_gap(filler.units[0], node, np.zeros(1))
+    words.nodes.join(words.hubs[words.lasts, PAUSE], words.nodes.add(1))
+    return words.nodes.finish(labelled), labelled
 
 
-class _Builder:
-    def __init__(self, hmms: Hmms, spellings: Sequence[Spelling]) -> None:
-        self._hmms = hmms
-        self._lasts = sorted({PAUSE, *(s.units[-1] for s in spellings)})
-        self._firsts = sorted({PAUSE, *(s.units[0] for s in spellings)})
-        self._contexts: list[_Context] = []
-        self._labels: list[int] = []
-        self._arcs: list[float] = []
-        self._start = self._node()
-        self._hubs = {(a, b): self._node() for a in self._lasts for b in self._firsts}
-        self._prefixes: dict[tuple[int, ...], tuple[int, float]] = {}  # node and look-ahead
-        self._endings: dict[tuple[int, int, int], int] = {}
-        # A hub takes the best look-ahead of its first phone, so weak ones are pruned early.
-        self._hub_ahead = {s.units[0]: s.weight + s.look_ahead for s in reversed(spellings)}
-        self._hub_ahead[PAUSE] = 0.0
+class _Nodes:
+    """Nodes and arcs, gathered an array at a time. Node 0 is the start."""
 
-    def add(self, spelling: Spelling) -> None:
-        label, units, weight, look_ahead = spelling
-        if len(units) == 1:
-            for left in self._lasts:
-                word = self._node(label=label)
-                self._arc(self._hubs[left, units[0]], word, weight - self._hub_ahead[units[0]])
-                self._arc(word, self._ending(left, units[0], Place.ALONE))
-            return
-        best = weight + look_ahead
-        if units[:2] not in self._prefixes:
-            self._prefixes[units[:2]] = self._beginning(units[0], units[1], best), best
-        node, paid = self._prefixes[units[:2]]
-        for end in range(3, len(units) + 1):
-            prefix = units[:end]
-            if prefix not in self._prefixes:
-                child = self._node((prefix[-3], prefix[-2], prefix[-1], Place.INSIDE))
-                self._arc(node, child, best - paid)
-                self._prefixes[prefix] = child, best
-            node, paid = self._prefixes[prefix]
-        word = self._node(label=label)
-        self._arc(node, word, weight - paid)
-        self._arc(word, self._ending(units[-2], units[-1], Place.LAST))
+    def __init__(self, hmms: Hmms) -> None:
+        self._stays = hmms.stays
+        self._nodes: list[Array] = []
+        self._arcs: list[Sequence[Array]] = []
+        self._count = 0
+        self.add(1)
 
-    def finish(self, pause_weight: float, noise_weight: float | None) -> Graph:
-        for unit, weight in ((PAUSE, pause_weight), (NOISE, noise_weight)):
-            if weight is not None:
-                gap = self._node((PAUSE, unit, PAUSE, Place.ALONE))
-                self._arc(gap, self._start)
-                for last in self._lasts:
-                    free = unit == last == PAUSE
-                    self._arc(self._hubs[last, PAUSE], gap, 0.0 if free else weight)
-        for first in self._firsts:
-            self._arc(self._start, self._hubs[PAUSE, first], self._hub_ahead[first])
-        end = self._node()
-        for last in self._lasts:
-            self._arc(self._hubs[last, PAUSE], end)
-        contexts = np.array(self._contexts, np.int32)
-        sources, targets, weights = np.array(self._arcs).reshape(-1, 3).T
-        arcs = Arcs(sources.astype(np.int32), targets.astype(np.int32), weights.astype(np.float32))
-        return self._hmms.unroll(
-            contexts[:, 1].copy(),
-            self._hmms.tied_states(contexts),
-            np.array(self._labels, np.int32),
-            arcs,
+    def add(
+        self,
+        count: int,
+        states: Array | int = SILENT,
+        labels: Array | int = NO_LABEL,
+        spans: Array | int = 0,
+    ) -> Array:
+        nodes = np.empty((count, 4), np.int32)
+        nodes[:, 0], nodes[:, 1], nodes[:, 2:] = states, labels, spans
+        self._nodes.append(nodes)
+        self._count += count
+        return np.arange(self._count - count, self._count)
+
+    def join(
+        self, sources: Array, targets: Array, weights: Array | float = 0.0, *, leaving: bool = True
+    ) -> None:
+        """With `leaving`, the weight of leaving each source's state will be added."""
+        self._arcs.append([a.ravel() for a in np.broadcast_arrays(sources, targets, weights, leaving)])
+
+    def grow(self, roots: Array, states: Ints, bounds: Array, spans: Array | None = None) -> Array:
+        """Spell row i, states[bounds[i]:bounds[i + 1]], from roots[i], with prefixes shared.
+
+        Returns each row's last node. A node's span covers those of the rows that pass it.
+        """
+        ends, rows, depth, size = roots.copy(), np.arange(len(roots)), 0, len(self._stays)
+        while len(rows := rows[bounds[rows] + depth < bounds[rows + 1]]):
+            keys = ends[rows] * size + states[bounds[rows] + depth]
+            keys, which = np.unique(keys, return_inverse=True)
+            covered = 0 if spans is None else _covering(spans[rows], which, len(keys))
+            nodes = self.add(len(keys), keys % size, spans=covered)
+            self.join(nodes, nodes, np.log(self._stays[keys % size]), leaving=False)
+            self.join(keys // size, nodes)
+            ends[rows], depth = nodes[which], depth + 1
+        return ends
+
+    def finish(self, labelled: Sequence[Spelling]) -> WordGraph:
+        nodes = np.concatenate(self._nodes)
+        states, labels = nodes[:, :2].T.copy()
+        sources, targets, weights, leaving = map(np.concatenate, zip(*self._arcs, strict=True))
+        weights += np.where(states == SILENT, 0, np.log1p(-self._stays[states]))[sources] * leaving
+        arcs = sources.astype(np.int32), targets.astype(np.int32), weights.astype(np.float32)
+        return WordGraph(
+            make_graph(states, labels, *arcs),
+            nodes[:, 2:],
+            np.array([spelling.word for spelling in labelled], np.int32),
+            np.array([spelling.weight for spelling in labelled], np.float32),
         )
 
-    def _beginning(self, first: int, second: int, ahead: float) -> int:
-        """The node after a word's first phone, whatever came before it."""
-        after = self._node()
-        for alike in self._grouped((left, first, second, Place.FIRST) for left in self._lasts):
-            node = self._node(alike[0])
-            self._arc(node, after)
-            for left, *_ in alike:
-                self._arc(self._hubs[left, first], node, ahead - self._hub_ahead[first])
-        return after
 
-    def _ending(self, left: int, last: int, place: int) -> int:
-        """The node before a word's last phone, whatever comes after it."""
-        key = (left, last, place)
-        if key not in self._endings:
-            before = self._endings[key] = self._node()
-            for alike in self._grouped((left, last, right, place) for right in self._firsts):
-                node = self._node(alike[0])
-                self._arc(before, node)
-                for _, _, right, _ in alike:
-                    self._arc(node, self._hubs[last, right], self._hub_ahead[right])
-        return self._endings[key]
+class _Words:
+    """The hubs, and the heads, bodies and tails between them."""
 
-    def _grouped(self, contexts: Iterable[_Context]) -> Iterable[list[_Context]]:
-        """The contexts, in groups that the trees cannot tell apart."""
-        listed = list(contexts)
-        groups: dict[tuple[int, ...], list[_Context]] = {}
-        tied_states = self._hmms.tied_states(np.array(listed, np.int32)).tolist()
-        for context, states in zip(listed, tied_states, strict=True):
-            groups.setdefault(tuple(states), []).append(context)
-        return groups.values()
+    def __init__(self, spellings: Sequence[Spelling], hmms: Hmms, lone_place: Place) -> None:
+        self._hmms, self.nodes = hmms, _Nodes(hmms)
+        lengths = np.array([len(spelling.units) for spelling in spellings])
+        units = np.fromiter(chain.from_iterable(s.units for s in spellings), np.int32)
+        ends = lengths.cumsum()
+        starts, lone = ends - lengths, lengths == 1
+        first, last = units[starts], units[ends - 1]
+        self.lasts, self._firsts = np.union1d(last, PAUSE), np.union1d(first, PAUSE)
 
-    def _node(self, context: _Context = (0, NO_UNIT, 0, 0), label: int = NO_LABEL) -> int:
-        self._contexts.append(context)
-        self._labels.append(label)
-        return len(self._labels) - 1
+        second = np.where(lone, PAUSE, units[np.minimum(starts + 1, len(units) - 1)])
+        places = np.where(lone, lone_place, Place.FIRST)
+        heads, head_states, head_of = self._kinds(0, self.lasts, first, second, places)
+        inside = np.ones(len(units), np.bool_)
+        inside[starts] = inside[ends - 1] = False
+        at = np.flatnonzero(inside)
+        tied = self._tied(units[at - 1], units[at], units[at + 1], Place.INSIDE)
+        bodies, bounds = _flat(tied)
+        bounds = bounds[np.append(0, np.maximum(lengths - 2, 0).cumsum())]
 
-    def _arc(self, source: int, target: int, weight: float = 0.0) -> None:
-        self._arcs += (source, target, weight)
+        self.order = _tree_order(head_of, bodies, bounds)
+        ranks = np.argsort(self.order)
+        spans = np.column_stack([ranks, ranks + 1])
+        self._add_hubs(_covering(spans, first, len(hmms.sizes)))
+        necks = self._add_heads(heads, head_states, _covering(spans, head_of, len(heads)))
+        body_ends = self.nodes.grow(necks[head_of], bodies, bounds, spans)
+
+        # A word of one phone has no head or body, and a label for each phone before it.
+        long, short = np.flatnonzero(~lone), np.flatnonzero(lone).repeat(len(self.lasts))
+        lefts, both = np.tile(self.lasts, lone.sum()), np.append(long, short)
+        labels = self.nodes.add(len(both), labels=ranks[both])
+        self.nodes.join(np.append(body_ends[long], self.hubs[lefts, first[short]]), labels)
+        places = np.where(lone, lone_place, Place.LAST)[both]
+        self._add_tails(labels, np.append(units[ends[long] - 2], lefts), last[both], places)
+
+    def add_gap(self, unit: int, sources: Array, weights: Array) -> None:
+        """A pause or noise, from the sources back to the start."""
+        units, pair = np.array([unit, NO_UNIT], np.int32), np.arange(2, dtype=np.int32)
+        arcs = Arcs(pair[:1], pair[1:], np.zeros(1, np.float32))
+        gap = self._hmms.unroll(units, self._tied(PAUSE, units, PAUSE, Place.ALONE), pair, arcs)
+        nodes = np.append(self.nodes.add(len(gap.states) - 1, gap.states[:-1]), 0)
+        inner = np.repeat(nodes, np.diff(gap.offsets))
+        self.nodes.join(inner, nodes[gap.targets], gap.weights, leaving=False)
+        self.nodes.join(sources, nodes[:1], weights)
+
+    def _add_hubs(self, spans: Array) -> None:
+        self.hubs = np.zeros((len(spans), len(spans)), np.int64)
+        for last in self.lasts:
+            self.hubs[last, self._firsts] = self.nodes.add(
+                len(self._firsts), labels=BOUNDARY, spans=spans[self._firsts]
+            )
+        self.nodes.join(np.zeros(1, np.int64), self.hubs[PAUSE, self._firsts])
+
+    def _add_heads(self, heads: Ints, states: Ints, spans: Array) -> Array:
+        """Returns the node after each head."""
+        necks, real = self.nodes.add(len(heads), spans=spans), heads[:, 3] == Place.FIRST
+        roots = self.hubs[self.lasts, heads[real, 1:2]].ravel()
+        covered = spans[real].repeat(len(self.lasts), axis=0)
+        ends = self.nodes.grow(roots, *_flat(states[real]), covered)
+        self.nodes.join(ends, necks[real].repeat(len(self.lasts)))
+        return necks
+
+    def _add_tails(self, labels: Array, lefts: Array, lasts: Array, places: Array) -> None:
+        tails, states, tail_of = self._kinds(2, self._firsts, lasts, lefts, places)
+        roots = self.nodes.add(len(tails))
+        self.nodes.join(labels, roots[tail_of])
+        ends = self.nodes.grow(roots.repeat(len(self._firsts)), *_flat(states))
+        self.nodes.join(ends, self.hubs[tails[:, 1:2], self._firsts].ravel())
+
+    def _kinds(
+        self, side: int, neighbours: Array, centres: Array, others: Array, places: Array
+    ) -> tuple[Ints, Ints, Array]:
+        """Group phones that the trees cannot tell apart, whichever neighbour is in column `side`.
+
+        Returns a context of each group, sorted by centre, its states with each neighbour, and each
+        phone's group.
+        """
+        size = max(len(self._hmms.sizes), len(Place))
+        keys = (centres.astype(np.int64) * size + others) * size + places
+        keys, key_of = np.unique(keys, return_inverse=True)
+        contexts = np.empty((len(keys), len(neighbours), 4), np.int32)
+        contexts[..., 1], contexts[..., 3] = keys[:, None] // size**2, keys[:, None] % size
+        contexts[..., side], contexts[..., 2 - side] = neighbours, keys[:, None] // size % size
+        states = self._hmms.tied_states(contexts.reshape(-1, 4)).reshape(*contexts.shape[:2], -1)
+        rows = np.column_stack([contexts[:, 0, [1, 3]], states.reshape(len(keys), -1)])
+        names = rows.astype(">i4", order="C").view(f"V{4 * rows.shape[1]}").ravel()
+        _, chosen, kind_of = np.unique(names, return_index=True, return_inverse=True)
+        return contexts[chosen, 0], states[chosen], kind_of[key_of]
+
+    def _tied(self, *columns: Array | int) -> Ints:
+        contexts = np.column_stack(np.broadcast_arrays(*columns)).astype(np.int32)
+        return self._hmms.tied_states(contexts)
+
+
+def _flat(states: Ints) -> tuple[Ints, Array]:
+    """Rows of states without their padding, end to end, and the rows' bounds."""
+    used = states != SILENT
+    return states[used], np.append(0, used.sum(axis=-1).cumsum())
+
+
+def _covering(spans: Array, owners: Array, count: int) -> Array:
+    """For each owner, the range that holds all its spans; zeros if it has none."""
+    lows, highs = np.full(count, spans.max()), np.zeros(count, spans.dtype)
+    np.minimum.at(lows, owners, spans[:, 0])
+    np.maximum.at(highs, owners, spans[:, 1])
+    return np.column_stack([np.minimum(lows, highs), highs])
+
+
+def _tree_order(heads: Array, bodies: Ints, bounds: Array) -> Array:
+    """The order in which words that begin with the same states are neighbours."""
+    spelled = np.insert(bodies, bounds[:-1], heads).astype(">i4").tobytes()
+    cuts = (4 * (bounds + np.arange(len(bounds)))).tolist()
+    names = [spelled[start:end] for start, end in pairwise(cuts)]
+    return np.array(sorted(range(len(names)), key=names.__getitem__))

@@ -7,6 +7,8 @@ import numpy as np
 from sonorant.jit import kernel
 from sonorant.types import Floats, Ints
 
+SENTENCE_BREAK = -2  # in place of a token: one sentence ends, and the next begins
+
 
 class BackoffAutomaton(NamedTuple):
     """A deterministic automaton over token ids. All weights are natural logarithms."""
@@ -39,3 +41,11 @@ def follow(automaton: BackoffAutomaton, state: int, label: int) -> tuple[float, 
         weight += automaton.backoff_weights[state]
         state = automaton.backoff_states[state]
     return -np.inf, -1
+
+
+@kernel
+def step(automaton: BackoffAutomaton, state: int, label: int) -> tuple[float, int]:
+    """As `follow`, where the label may also be a SENTENCE_BREAK."""
+    if label == SENTENCE_BREAK:
+        return float(automaton.final_weights[state]), automaton.start
+    return follow(automaton, state, label)

@@ -1,34 +1,101 @@
-"""Recognise with a trained model: a first pass, adaptation to the speaker, and a second pass."""
+"""Recognise recordings with a trained model, and a language model or a grammar."""
 
+import logging
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
+from os import PathLike
+from typing import NamedTuple
 
-from sonorant.corpus.layouts import Recording
+from sonorant.corpus.recording import Corpus, Recording
 from sonorant.dsp.segment import cut_at_pauses
 from sonorant.errors import SonorantError, UsageError
+from sonorant.formats.slf import render_slf
+from sonorant.lm.grammar import Grammar, read_grammar
+from sonorant.lm.language_model import FirstPassModel, LanguageModel, load_language_model
+from sonorant.model.file import load_model
 from sonorant.model.model import Model
-from sonorant.model.recogniser import Recogniser, Settings
-from sonorant.model.speech import Speech
-from sonorant.ngram.arpa import read_arpa
+from sonorant.model.open_grammar import OpenGrammar
+from sonorant.model.recogniser import Settings
+from sonorant.model.transcriber import Heard, Transcriber
+from sonorant.tasks.batch import Outputs
 from sonorant.tasks.pieces import Piece, map_by_voice
-from sonorant.tasks.utterances import LONGEST_PIECE
-from sonorant.transcript import Transcript, Utterance, Word
+from sonorant.transcript import Mark, Status, Tier, Transcript, Utterance, Word
 from sonorant.types import Progress, StrPath
+
+logger = logging.getLogger(__name__)
+
+LONGEST_PIECE = 30.0  # seconds
+UNKNOWN_TIER, ALTERNATIVE_TIER = "unknown words", "alternative"
+MOST_ALTERNATIVES = 10_000
+_NAMED = 30  # words in a message
+_FOR_NGRAMS = Settings(break_cost=0.0)
+# Few tokens are alive in a grammar, so a wide beam costs little.
+_FOR_GRAMMARS = Settings(beam=400.0, break_cost=60.0)
+
+
+class Extras(NamedTuple):
+    """What is wanted besides the best words, and the folder for its files."""
+
+    folder: StrPath | None = None
+    nbest: int | None = None
+    lattices: bool = False
+
+
+def compile_recogniser(
+    model: StrPath | Model,
+    *,
+    lm: StrPath | LanguageModel | None = None,
+    grammar: StrPath | Grammar | None = None,
+    rescore: StrPath | LanguageModel | None = None,
+    rescore_weight: float = 1.0,
+    settings: Settings | None = None,
+) -> Transcriber:
+    """A model joined with `lm`, `grammar`, or else its own language model: to give to many calls
+    of `transcribe` as their `model`, or to a `Listener`.
+
+    `rescore` is a second language model for the lattices, which counts for `rescore_weight`.
+    """
+    if lm is not None and grammar is not None:
+        raise UsageError("a language model and a grammar cannot be used together", "Give one.")
+    if not 0 <= rescore_weight <= 1:
+        raise UsageError(f"cannot rescore with a weight of {rescore_weight}", "Give 0 to 1.")
+    model = load_model(model)
+    if isinstance(grammar, str | PathLike):
+        grammar = read_grammar(grammar, language=model.lexicon.language)
+    first = grammar or (model.language_model if lm is None else load_language_model(lm))
+    if first is None:
+        raise UsageError("this model holds no language model", "Name one with --lm or --grammar.")
+    if not isinstance(first, FirstPassModel):
+        remedy = "Give an n-gram model as --lm, and this one as --rescore."
+        raise UsageError("this kind of language model cannot guide the search", remedy)
+    transcriber = Transcriber(
+        model,
+        OpenGrammar(first) if isinstance(first, Grammar) else first,
+        settings or (_FOR_GRAMMARS if isinstance(first, Grammar) else _FOR_NGRAMS),
+        rescore=None if rescore is None else load_language_model(rescore),
+        rescore_weight=rescore_weight,
+    )
+    if guessed := transcriber.recogniser.guessed:
+        logger.info("Pronunciations are guessed for %s.", _listed(guessed))
+    if unsayable := transcriber.recogniser.unsayable:
+        logger.warning("No pronunciation, and so no recognition, for %s.", _listed(unsayable))
+    return transcriber
 
 
 def recognise(
     recordings: Sequence[Recording],
-    model: Model,
+    model: Model | Transcriber,
     *,
-    lm: StrPath | None,
+    lm: StrPath | None = None,
+    extras: Extras = Extras(),
     channel: int | None,
     jobs: int | None,
     progress: Progress,
 ) -> Iterator[tuple[Recording, Transcript | SonorantError]]:
     """Each recording in order, with its transcript or the reason that it has none."""
-    if lm is None:
-        raise UsageError("this model needs a language model", "Name an ARPA file with --lm.")
-    recogniser, rate = Recogniser(model, read_arpa(lm), Settings()), model.front_end.rate
+    transcriber = model if isinstance(model, Transcriber) else compile_recogniser(model, lm=lm)
+    rate = transcriber.model.front_end.rate
+    files = _ExtraFiles(extras.folder, "txt", Corpus(list(recordings)))
 
     def split(recording: Recording) -> Iterable[Piece]:
         blocks = recording.audio.blocks(rate, channel=channel)
@@ -38,29 +105,84 @@ def recognise(
         )
         return chain(list(islice(pieces, 2)), pieces)
 
-    def work(pieces: list[Piece]) -> list[list[Word]]:
-        speech = Speech(model, [piece.samples for piece in pieces])
-        matches = recogniser.search(speech)
-        if speech.adapt(matches):
-            matches = recogniser.search(speech)
-        return speech.words(matches, [piece.start for piece in pieces])
+    def work(pieces: list[Piece]) -> list[Heard]:
+        found = transcriber.hear([p.samples for p in pieces], [p.start for p in pieces])
+        return found if extras.nbest or extras.lattices else [h._replace(lattice=None) for h in found]
 
-    for done, (recording, results) in enumerate(map_by_voice(recordings, split, work, jobs), 1):
+    results = map_by_voice(recordings, split, work, jobs)
+    for done, (recording, pieces) in enumerate(results, 1):
         progress("Recognising", done, len(recordings))
-        if isinstance(results, SonorantError):
-            yield recording, results
+        if isinstance(pieces, SonorantError):
+            yield recording, pieces
             continue
-        utterances = tuple(
-            Utterance(
-                " ".join(word.text for word in words),
-                words[0].start,
-                words[-1].end,
-                recording.speaker,
-                channel,
-                tuple(words),
-            )
-            for _, words in results
-            if words
-        )
-        duration, language = results[-1][0].end, model.lexicon.language
-        yield recording, Transcript(utterances, duration, recording.audio.path, (), language, "aligner")
+        try:
+            tiers = files.alternatives(recording, pieces, extras.nbest) if extras.nbest else []
+            if extras.lattices:
+                files.lattice(recording, pieces, transcriber)
+        except SonorantError as error:
+            yield recording, error
+        else:
+            yield recording, _transcript(recording, pieces, tiers, transcriber.model, channel)
+
+
+def as_utterance(words: Sequence[Word], speaker: str = "", channel: int | None = None) -> Utterance:
+    text = " ".join(word.text for word in words if word.text)
+    confidence = round(sum(word.confidence or 0.0 for word in words) / len(words), 3)
+    return Utterance(text, words[0].start, words[-1].end, speaker, channel, (*words,), confidence)
+
+
+def _transcript(
+    recording: Recording,
+    pieces: list[tuple[Piece, Heard]],
+    tiers: list[Tier],
+    model: Model,
+    channel: int | None,
+) -> Transcript:
+    sentences = [sentence for _, heard in pieces for sentence in heard.sentences]
+    if unknown := tuple(mark for _, heard in pieces for mark in heard.unknown):
+        tiers = [Tier(UNKNOWN_TIER, unknown), *tiers]
+    doubts = list(recording.audio.faults)
+    if outside := [words[0] for words in sentences if words[0].status is Status.UNTRANSCRIBED]:
+        spans = ", ".join(f"{word.start:.1f} to {word.end:.1f} s" for word in outside[:5])
+        doubts.append(f"speech outside the grammar at {spans}" + " and later" * (len(outside) > 5))
+    return Transcript(
+        tuple(as_utterance(words, recording.speaker, channel) for words in sentences),
+        pieces[-1][0].end if pieces else 0.0,
+        recording.audio.path,
+        tuple(tiers),
+        model.lexicon.language,
+        "aligner",
+        tuple(doubts),
+    )
+
+
+class _ExtraFiles(Outputs):
+    """Files that are no rendering of a transcript, written with the same care."""
+
+    def alternatives(
+        self, recording: Recording, pieces: list[tuple[Piece, Heard]], count: int
+    ) -> list[Tier]:
+        """Write the N-best list of each piece, and return them as a tier for each rank."""
+        ranks: dict[int, list[Mark]] = {}
+        lines = []
+        for piece, heard in pieces:
+            for rank, (text, score) in enumerate(heard.alternatives(count), 1):
+                ranks.setdefault(rank, []).append(Mark(text, piece.start, piece.end))
+                lines.append(f"{piece.start:.2f}\t{piece.end:.2f}\t{rank}\t{score:.2f}\t{text}\n")
+        if self.folder:
+            self._save(self.folder, recording.name, ".nbest", "".join(lines))
+        return [Tier(f"{ALTERNATIVE_TIER} {rank}", tuple(marks)) for rank, marks in ranks.items()]
+
+    def lattice(
+        self, recording: Recording, pieces: list[tuple[Piece, Heard]], transcriber: Transcriber
+    ) -> None:
+        parts = [(piece.start, heard.lattice) for piece, heard in pieces if heard.lattice]
+        vocabulary, step = transcriber.recogniser.vocabulary, transcriber.model.front_end.step
+        if self.folder:
+            text = render_slf(parts, vocabulary, step, name=recording.name.name)
+            self._save(self.folder, recording.name, ".slf", text)
+
+
+def _listed(words: Sequence[str]) -> str:
+    rest = f" and {len(words) - _NAMED} more words" if len(words) > _NAMED else ""
+    return ", ".join(words[:_NAMED]) + rest

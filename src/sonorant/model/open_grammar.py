@@ -1,0 +1,59 @@
+"""A grammar with ways out, so that silence and other speech need not be forced into it."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from sonorant.lm.language_model import FirstPassModel
+from sonorant.model.phone_loop import FreePhones
+from sonorant.model.recogniser import OUTSIDE
+from sonorant.search.backoff import BackoffAutomaton
+from sonorant.search.lattice import Lattice
+from sonorant.types import Doubles, Ints
+
+_LEAVING, _GOING_ON = -4.0, -1.0  # log-probabilities of speech outside it, and of more such
+# Free phones may fit each frame this much better than the grammar, and any stretch that much more.
+_USUAL_LEAD, _MOST_LEAD = 1.0, 60.0
+
+
+class OpenGrammar:
+    """Allows the empty sentence, and any sentence may be broken off by OUTSIDE words."""
+
+    def __init__(self, grammar: FirstPassModel) -> None:
+        self._grammar, self.vocabulary = grammar, [*grammar.vocabulary, OUTSIDE]
+
+    def log_probabilities(self, sentences: Sequence[Sequence[str]]) -> list[Doubles]:
+        """The grammar's own."""
+        return self._grammar.log_probabilities(sentences)
+
+    def compile(self) -> BackoffAutomaton:
+        closed = self._grammar.compile()
+        start, leaving, outside = range(len(closed.final_weights), len(closed.final_weights) + 3)
+        arcs, word = len(closed.labels), len(self.vocabulary) - 1
+        fallbacks = np.where(closed.backoff_states < 0, leaving, closed.backoff_states)
+        return BackoffAutomaton(
+            np.append(closed.offsets, [arcs, arcs + 1, arcs + 2]).astype(np.int32),
+            np.append(closed.labels, [word, word]).astype(np.int32),
+            np.append(closed.weights, [_LEAVING, _GOING_ON]).astype(np.float32),
+            np.append(closed.targets, [outside, outside]).astype(np.int32),
+            np.append(fallbacks, [closed.start, -1, -1]).astype(np.int32),
+            np.append(closed.backoff_weights, [0, 0, 0]).astype(np.float32),
+            np.append(closed.final_weights, [0, -np.inf, 0]).astype(np.float32),
+            start,
+        )
+
+
+def fits_grammar(
+    grammar: OpenGrammar, words: Sequence[str], lattice: Lattice, links: Ints, free: FreePhones
+) -> bool:
+    """Whether the words are a whole sentence, and their links hold no stretch of other speech."""
+    if OUTSIDE in words or not np.isfinite(grammar.log_probabilities([words])[0]).all():
+        return False
+    return worst_lead(lattice, links, free) < _MOST_LEAD
+
+
+def worst_lead(lattice: Lattice, links: Ints, free: FreePhones) -> float:
+    """The most that free phones gain on any run of the links, beyond what they usually do."""
+    excess = free.leads(lattice) - _USUAL_LEAD * lattice.lengths
+    totals = np.append(0, excess[links].cumsum())
+    return float(np.max(totals - np.minimum.accumulate(totals)))

@@ -1,0 +1,205 @@
+"""One speaker's speech to timed words: a narrow first pass, adaptation, and a pass that keeps a
+lattice. A free phone loop runs beside it, as a yardstick for the words."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import groupby, islice
+from typing import NamedTuple
+
+import numpy as np
+
+from sonorant.lm.language_model import FirstPassModel, LanguageModel
+from sonorant.model import word_confidence
+from sonorant.model.model import Model
+from sonorant.model.open_grammar import OpenGrammar, fits_grammar
+from sonorant.model.phone_loop import FreePhones, PhoneLoop
+from sonorant.model.recogniser import OUTSIDE, Recogniser, Settings
+from sonorant.model.rescorer import Rescorer
+from sonorant.model.speech import Match, Speech, typical_evidence
+from sonorant.pretrained.voice import VoiceDetector
+from sonorant.search.backoff import SENTENCE_BREAK
+from sonorant.search.lattice import Lattice
+from sonorant.search.scorer import BLOCK
+from sonorant.text.tokens import Token
+from sonorant.transcript import Mark, Phone, Status, Word
+from sonorant.types import Array, Bools, Doubles, Floats
+
+# Sound is taken for noise only if the voice detector finds no speech in it, and phones fit each
+# frame by less than this much better than speech in general does.
+_LEAST_EVIDENCE = 1.0
+_UNKNOWN_ABOVE = 0.3  # probability
+
+
+class Alternative(NamedTuple):
+    text: str
+    score: float  # acoustic log-likelihood plus the scaled log-probability of the words
+
+
+class Heard(NamedTuple):
+    """What one piece of speech was found to hold."""
+
+    sentences: list[list[Word]]  # speech outside a grammar is one UNTRANSCRIBED word
+    unknown: list[Mark]  # likely words outside the vocabulary, labelled with the phones heard
+    lattice: Lattice | None  # None if there was no speech
+    vocabulary: Sequence[str]  # of the lattice
+    tokens: list[Token]
+    clues: Doubles  # a row for each word, from which its confidence came
+
+    @property
+    def words(self) -> list[Word]:
+        return [word for sentence in self.sentences for word in sentence]
+
+    def alternatives(self, count: int) -> list[Alternative]:
+        """The lattice's best sequences of words, from the best down."""
+        if self.lattice is None:
+            return []
+        words = self.lattice.words
+        return [
+            Alternative(" ".join(self.vocabulary[w] for w in words[path] if w >= 0), score)
+            for score, path in islice(self.lattice.paths(), count)
+        ]
+
+
+class _Reading(NamedTuple):
+    """The chosen words of a piece, not yet timed."""
+
+    lattice: Lattice
+    free: FreePhones
+    tokens: list[Token]
+    sentences: Array  # the number of each word's
+    clues: Doubles
+    spoken: Bools  # false for words that only noise gave rise to
+
+
+class Transcriber:
+    """Safe to use from several threads."""
+
+    def __init__(
+        self,
+        model: Model,
+        language_model: FirstPassModel,
+        settings: Settings,
+        *,
+        rescore: LanguageModel | None = None,
+        rescore_weight: float = 1.0,
+    ) -> None:
+        self.model, self._language_model = model, language_model
+        self.recogniser = Recogniser(model, language_model, settings)
+        self._rescorer = rescore and Rescorer(rescore, language_model.vocabulary, rescore_weight)
+        self._phone_loop, self._voice = PhoneLoop(model), VoiceDetector()
+
+    def hear(
+        self,
+        pieces: Sequence[Floats],
+        starts: Sequence[float],
+        earlier: Sequence[tuple[Floats, list[Token]]] = (),
+    ) -> list[Heard]:
+        """The pieces are samples at the model's rate. `earlier` is more of the same voice, with
+        its words, and serves only normalisation and adaptation."""
+        speech = Speech(self.model, [*pieces, *(samples for samples, _ in earlier)])
+        voiced = [self._voiced(s, len(f)) for s, f in zip(pieces, speech.features, strict=False)]
+        guides: list[Match | None] = []
+        wanted = []
+        for piece in range(len(pieces)):
+            match = speech.match_exactly(piece, self.recogniser.tokens(speech, piece, narrow=True))
+            wanted.append(voiced[piece].any() or typical_evidence([match]) > _LEAST_EVIDENCE)
+            guides.append(match if wanted[-1] else None)
+        guides += [speech.match_exactly(i, said) for i, (_, said) in enumerate(earlier, len(pieces))]
+        speech.adapt(guides)
+
+        readings = [self._read(speech, i, voiced[i]) if w else None for i, w in enumerate(wanted)]
+        matches = [reading and _aligned(speech, i, reading) for i, reading in enumerate(readings)]
+        timed = speech.words([*matches, *[None] * len(earlier)], starts)
+        return [self._heard(*piece) for piece in zip(readings, timed, starts, strict=False)]
+
+    def _voiced(self, samples: Floats, frame_count: int) -> Bools:
+        voiced, front_end = np.zeros(frame_count, np.bool_), self.model.front_end
+        for mark in self._voice.segment(samples, front_end.rate) if len(samples) else ():
+            voiced[round(mark.start / front_end.step) : round(mark.end / front_end.step)] = True
+        return voiced
+
+    def _search(self, speech: Speech, piece: int) -> tuple[Lattice, FreePhones, Doubles]:
+        """Also returns by how much the phones beat speech in general, up to each frame."""
+        features, states = speech.features[piece], np.arange(speech.scorer.state_count, dtype="i4")
+        words, phones = self.recogniser.decoder(lattice=True), self._phone_loop.decoder()
+        general = [np.zeros(1)]
+        for first in range(0, len(features), BLOCK):
+            scores = speech.scorer.score(features[first : first + BLOCK], states)
+            words.advance_scored(scores)
+            phones.advance_scored(scores)
+            general.append(scores[self.model.hmms.noise_state].astype(np.float64))
+        lattice, free = words.lattice(), self._phone_loop.result(phones)
+        if self._rescorer:
+            lattice = self._rescorer(lattice, self.recogniser.settings.lattice_beam)
+        return lattice, free, free.fit - np.concatenate(general).cumsum()
+
+    def _read(self, speech: Speech, piece: int, voiced: Bools) -> _Reading:
+        lattice, free, evidence = self._search(speech, piece)
+        path = lattice.best_path()
+        words = lattice.words[path]
+        numbers = np.cumsum(words == SENTENCE_BREAK)
+        links, sentences = path[words >= 0], numbers[words >= 0]
+        tokens = self.recogniser.as_tokens(lattice.words[links].tolist())
+        if isinstance(self._language_model, OpenGrammar):
+            for number in np.unique(sentences):
+                own = np.flatnonzero(sentences == number)
+                said = [tokens[i].text for i in own]
+                if not fits_grammar(self._language_model, said, lattice, path[numbers == number], free):
+                    tokens[own[0] : own[-1] + 1] = [Token(OUTSIDE, ())] * len(own)
+        clues = word_confidence.word_clues(lattice, links, free)
+        spoken = _spoken(lattice.starts[links], lattice.ends[links], voiced, evidence)
+        return _Reading(lattice, free, tokens, sentences, clues, spoken)
+
+    def _heard(self, reading: _Reading | None, words: list[Word], start: float) -> Heard:
+        vocabulary = self.recogniser.vocabulary
+        if reading is None:
+            return Heard([], [], None, vocabulary, [], np.zeros((0, len(word_confidence.RIGHT))))
+        step, kept = self.model.front_end.step, np.flatnonzero(reading.spoken[: len(words)])
+
+        def phones(first: Word, last: Word) -> tuple[Phone, ...]:
+            found = reading.free.between((first.start - start) / step, (last.end - start) / step)
+            times = start + step * np.array([(phone.start, phone.end) for phone in found])
+            edges = times.clip(first.start, last.end).round(7).tolist()
+            return tuple(Phone(p.label, *edge) for p, edge in zip(found, edges, strict=True))
+
+        right = word_confidence.probability(reading.clues, word_confidence.RIGHT).round(3).tolist()
+        sentences = []
+        for _, members in groupby(kept.tolist(), reading.sentences.__getitem__):
+            own = [replace(words[i], confidence=right[i]) for i in members]
+            if own[0].text == OUTSIDE:
+                heard = phones(own[0], own[-1])
+                own = [Word("", own[0].start, own[-1].end, 0.0, Status.UNTRANSCRIBED, heard)]
+            sentences.append(own)
+
+        strange = word_confidence.probability(reading.clues, word_confidence.UNKNOWN)
+        flags = (reading.spoken & (strange > _UNKNOWN_ABOVE))[: len(words)]
+        flags &= np.array([word.text != OUTSIDE for word in words], np.bool_)
+        unknown = [
+            Mark(" ".join(p.label for p in phones(words[a], words[b - 1])), words[a].start, words[b - 1].end)
+            for a, b in _runs(flags)
+        ]
+        lattice = reading.lattice if sentences else None
+        return Heard(sentences, unknown, lattice, vocabulary, reading.tokens, reading.clues[kept])
+
+
+def _aligned(speech: Speech, piece: int, reading: _Reading) -> Match | None:
+    """A last word that the end of the piece cuts off may not fit."""
+    tokens = reading.tokens
+    return speech.match_exactly(piece, tokens) or speech.match_exactly(piece, tokens[:-1])
+
+
+def _spoken(starts: Array, ends: Array, voiced: Bools, evidence: Doubles) -> Bools:
+    """Words that the voice detector missed stand or fall together with their like neighbours."""
+    heard = np.append(0, voiced.cumsum())
+    spoken: Bools = heard[ends] > heard[starts]
+    margins = evidence[ends] - evidence[starts] - _LEAST_EVIDENCE * (ends - starts)
+    for first, end in _runs(~spoken):
+        spoken[first:end] = margins[first:end].sum() > 0
+    return spoken
+
+
+def _runs(flags: Bools) -> list[list[int]]:
+    """The first index of each run of true values, and the one after its last."""
+    edges = np.flatnonzero(np.diff(flags, prepend=False, append=False))
+    runs: list[list[int]] = edges.reshape(-1, 2).tolist()
+    return runs
