@@ -11,13 +11,17 @@ if TYPE_CHECKING:
     from sonorant.tasks.align import align as align
     from sonorant.tasks.check import check as check
     from sonorant.tasks.info import info as info
+    from sonorant.tasks.listen import Listener as Listener
     from sonorant.tasks.lm import lm_mix as lm_mix
     from sonorant.tasks.lm import lm_perplexity as lm_perplexity
     from sonorant.tasks.lm import lm_prune as lm_prune
     from sonorant.tasks.lm import lm_train as lm_train
+    from sonorant.tasks.recognise import compile_recogniser as compile_recogniser
     from sonorant.tasks.train import train as train
     from sonorant.tasks.score import score_boundaries as score_boundaries
     from sonorant.tasks.score import score_wer as score_wer
+    from sonorant.tasks.score_speakers import score_der as score_der
+    from sonorant.tasks.score_speakers import score_speaker_wer as score_speaker_wer
     from sonorant.tasks.transcribe import load_recogniser as load_recogniser
     from sonorant.tasks.transcribe import transcribe as transcribe
     from sonorant.transcript import Transcript as Transcript
@@ -31,10 +35,14 @@ _HOMES = {
     "Transcript": "transcript",
     "score_boundaries": "tasks.score",
     "score_wer": "tasks.score",
+    "score_der": "tasks.score_speakers",
+    "score_speaker_wer": "tasks.score_speakers",
     "Model": "model.model",
     "align": "tasks.align",
     "check": "tasks.check",
     "info": "tasks.info",
+    "Listener": "tasks.listen",
+    "compile_recogniser": "tasks.recognise",
     "lm_mix": "tasks.lm",
     "lm_perplexity": "tasks.lm",
     "lm_prune": "tasks.lm",

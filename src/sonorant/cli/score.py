@@ -12,8 +12,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import sonorant
+from sonorant.errors import UsageError
 
 if TYPE_CHECKING:
+    from sonorant.scoring.speaker_wer import SpeakerWordErrors
     from sonorant.scoring.wer import Alignment, Counts, WordErrors
 
 score = typer.Typer(
@@ -23,6 +25,9 @@ score = typer.Typer(
 Reference = Annotated[Path, typer.Argument(help="The right answers: a file or a folder.")]
 Hypothesis = Annotated[Path, typer.Argument(help="The results to score: a file or a folder.")]
 Json = Annotated[bool, typer.Option("--json", help="Print the figures as JSON.")]
+ByName = Annotated[
+    bool, typer.Option("--by-name", help="Pair speakers by their names, not by the best fit.")
+]
 
 _LINE_WIDTH = 95
 _CONFUSIONS = 10
@@ -45,8 +50,25 @@ def wer(
     characters: Annotated[
         bool, typer.Option("--characters", help="Count characters instead of words.")
     ] = False,
+    speakers: Annotated[
+        bool, typer.Option("--speakers", help="A word under the wrong speaker is wrong (cpWER).")
+    ] = False,
+    by_name: ByName = False,
 ) -> None:
     """Word error rate, counted as NIST sclite counts it."""
+    if speakers or by_name:
+        if alignments:
+            raise UsageError("--speakers shows no alignments", "Leave out one of the two.")
+        errors = sonorant.score_speaker_wer(
+            reference,
+            hypothesis,
+            by_name=by_name,
+            keep_case=keep_case,
+            keep_punctuation=keep_punctuation,
+            characters=characters,
+        )
+        typer.echo(json.dumps(asdict(errors)) if as_json else "\n".join(_speaker_report(errors)))
+        return
     result = sonorant.score_wer(
         reference,
         hypothesis,
@@ -60,6 +82,31 @@ def wer(
 
 
 @score.command()
+def der(
+    reference: Reference,
+    hypothesis: Hypothesis,
+    as_json: Json = False,
+    collar: Annotated[
+        float, typer.Option(metavar="SECONDS", help="Not scored, either side of a true boundary.")
+    ] = 0.25,
+    uem: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="The times to score. By default, first to last turn."),
+    ] = None,
+    by_name: ByName = False,
+) -> None:
+    """Diarization error rate, counted as NIST md-eval counts it."""
+    result = sonorant.score_der(reference, hypothesis, collar=collar, uem=uem, by_name=by_name)
+    named = [*result.recordings.items()] if len(result.recordings) > 1 else []
+    rows = [["", "speech s", "missed s", "false alarm s", "confused s", "DER %"]]
+    for name, times in [*named, ("in overlap", result.overlap), ("all", result)]:
+        figures = times.speech, times.missed, times.false_alarm, times.confusion, times.der
+        rows.append([name, *(_figure(figure, 2) for figure in figures)])
+    lines = [*_table(rows), f"\nDER {_figure(result.der, 2)}%"]
+    typer.echo(json.dumps(asdict(result)) if as_json else "\n".join(lines))
+
+
+@score.command()
 def boundaries(reference: Reference, hypothesis: Hypothesis, as_json: Json = False) -> None:
     """How far word and phone boundaries lie from the reference's."""
     result = sonorant.score_boundaries(reference, hypothesis)
@@ -69,6 +116,16 @@ def boundaries(reference: Reference, hypothesis: Hypothesis, as_json: Json = Fal
         ["phones", *(_figure(x, 1) for x in astuple(result.phones))],
     ]
     typer.echo(json.dumps(asdict(result)) if as_json else "\n".join(_table(rows)))
+
+
+def _speaker_report(result: SpeakerWordErrors) -> Iterator[str]:
+    named = [*result.recordings.items()] if len(result.recordings) > 1 else []
+    rows = [["", "words", "substituted", "deleted", "inserted", "WER %"]]
+    for name, c in [*named, ("in overlap", result.overlap), ("all", result)]:
+        counts = c.words, c.substitutions, c.deletions, c.insertions
+        rows.append([name, *map(str, counts), _figure(c.wer, 2)])
+    yield from _table(rows)
+    yield f"\nSpeaker-attributed WER {_figure(result.wer, 2)}%"
 
 
 def _word_report(result: WordErrors) -> Iterator[str]:

@@ -167,7 +167,7 @@ def _kaldi(path: Path) -> Texts:
     }
 
 
-def _parsed(parse: Callable[[str], Texts], path: Path) -> Texts:
+def _parsed(parse: Callable[[str], Content], path: Path) -> Content:
     try:
         return parse(read_text(path))
     except SonorantError as error:

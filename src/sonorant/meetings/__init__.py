@@ -1,0 +1,1 @@
+"""Who said what, from the microphones of a meeting."""

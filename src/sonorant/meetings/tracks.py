@@ -1,0 +1,133 @@
+"""Each microphone's samples at 16 kHz, decoded once and kept on disk rather than in memory."""
+
+import threading
+import weakref
+from collections.abc import Iterable, Iterator
+from itertools import groupby, tee, zip_longest
+from tempfile import TemporaryFile
+
+import numpy as np
+
+from sonorant.audio import Audio
+from sonorant.decoding.resampling import resample
+from sonorant.decoding.source import Block
+from sonorant.dsp.clocks import RATE, Clock, Recorder
+from sonorant.errors import SonorantError
+from sonorant.types import Bools, Floats
+
+HOP = 160  # samples for each level
+SILENT = -200.0  # decibels: the level of digital silence
+MOST_HOURS = 12
+
+_TENTH = RATE // 10 // HOP  # levels in a tenth of a second
+_LEAST_CONTRAST = 3.0  # decibels
+_AT_PEAK = 0.999
+_MOST_CLIPPED = 1e-3  # of the samples
+
+
+class Track:
+    """Safe to read from several threads."""
+
+    def __init__(self, audio: Audio, index: int) -> None:
+        self.audio, self.index = audio, index  # the channel's, in its file
+        self.clock = Clock()
+        self.length = 0
+        self.levels = np.zeros(0, np.float32)  # decibels at each HOP, without hum and rumble
+        self._peaks: list[tuple[float, int]] = []  # of each block, and the samples that reach it
+        self._file, self._lock = TemporaryFile(), threading.Lock()  # noqa: SIM115
+        weakref.finalize(self, self._file.close)
+
+    def read(self, first: int, count: int) -> Floats:
+        """On its own clock, with zeros before its start and after its end."""
+        samples = np.zeros(count, np.float32)
+        start, stop = max(first, 0), min(first + count, self.length)
+        if start < stop:
+            with self._lock:
+                self._file.seek(int(start) * samples.itemsize)
+                self._file.readinto(samples[start - first : stop - first].data)
+        return samples
+
+    @property
+    def recorder(self) -> Recorder:
+        return Recorder(self.read, self.length, self.levels, HOP)
+
+    @property
+    def slow_levels(self) -> Floats:
+        """For each tenth of a second."""
+        tenths = np.pad(self.levels, (0, -len(self.levels) % _TENTH), "edge").reshape(-1, _TENTH)
+        levels: Floats = 10 * np.log10((10 ** (tenths / 10)).mean(axis=1))
+        return levels
+
+    @property
+    def active(self) -> Bools:
+        """Whether each tenth of a second is about as loud as the loudest speech."""
+        levels = self.slow_levels
+        floor, top = np.percentile(levels, [5, 99.5])
+        return np.asarray(levels > max(top - 20, floor + 6))
+
+    @property
+    def is_dead(self) -> bool:
+        """Whether it holds nothing, or only steady hiss or hum."""
+        levels = np.sort(self.slow_levels)
+        levels = levels[levels > SILENT + 1]
+        if len(levels) < 10 or len(levels) < len(self.levels) / _TENTH / 2:  # short, or gated
+            return not len(levels)
+        return bool(levels[-3] - levels[len(levels) // 10] < _LEAST_CONTRAST)
+
+    @property
+    def is_clipped(self) -> bool:
+        top = max(peak for peak, _ in self._peaks)
+        clipped = sum(count - 2 for peak, count in self._peaks if peak >= _AT_PEAK * top)
+        return clipped > _MOST_CLIPPED * self.length
+
+    def _note_peak(self, stored: Floats, rate: int) -> None:
+        size = np.abs(stored)
+        peak = min(float(size.max(initial=0)), 1.0)  # lossy coding makes clipped samples overshoot
+        self._peaks.append((peak, int(np.count_nonzero(size >= _AT_PEAK * peak)) * RATE // rate))
+
+    def _append(self, samples: Floats) -> None:
+        self._file.write(np.ascontiguousarray(samples).data)
+        self.length += len(samples)
+        if self.length > MOST_HOURS * 3600 * RATE:
+            cause = f"is longer than {MOST_HOURS} hours"
+            raise SonorantError(cause, "Cut it into parts.", path=self.audio.path)
+
+    def _measure(self) -> None:
+        powers, block = [np.zeros(0, np.float32)], 2000 * HOP
+        for first in range(0, self.length, block):
+            samples = self.read(first, min(block, self.length - first))
+            slope = np.pad(np.diff(samples), (1, -len(samples) % HOP)).reshape(-1, HOP)
+            powers.append(np.einsum("fn,fn->f", slope, slope) / HOP)
+        self.levels = 10 * np.log10(np.concatenate(powers) + np.float32(10 ** (SILENT / 10)))
+
+
+def read_tracks(audio: Audio) -> list[Track]:
+    """All channels, in one pass over the file."""
+    tracks = [Track(audio, index) for index in range(audio.info().channels)]
+
+    def converted(track: Track, blocks: Iterable[Block], rate: int) -> Iterator[Floats]:
+        def own() -> Iterator[Floats]:
+            for block in blocks:
+                samples = block.samples[min(track.index, len(block.samples) - 1)]
+                track._note_peak(samples, rate)
+                yield samples
+
+        return own() if rate == RATE else resample(own(), rate, RATE)
+
+    try:
+        for rate, run in groupby(audio.stored_blocks(), key=lambda block: block.rate):
+            copies = zip(tracks, tee(run, len(tracks)), strict=True)
+            for parts in zip_longest(*(converted(track, copy, rate) for track, copy in copies)):
+                for track, samples in zip(tracks, parts, strict=True):
+                    if samples is not None:
+                        track._append(samples)
+        for track in tracks:
+            track._measure()
+    except OSError as error:
+        remedy = "Free some disk space, or set TMPDIR to a folder with 230 MB a channel and hour."
+        raise SonorantError(
+            f"cannot be decoded: {error.strerror}", remedy, path=audio.path
+        ) from error
+    if not tracks[0].length:
+        raise SonorantError("holds no samples", "Record or export it again.", path=audio.path)
+    return tracks
