@@ -22,7 +22,7 @@ from sonorant.text.tokens import Token
 
 WORDS = {"p": ["a"], "q": ["ab", "c"], "r": ["abc"], "s": ["abca", "cb"], "t": ["ab"]}
 FRAMES, WEIGHT = 14, 2.0  # at most four words fit
-WIDE = Beams(1e4, 5000, 1e4, 25.0)
+WIDE = Beams(1e4, 5000, 1.0, 25.0)
 
 
 def random_hmms(rng):
@@ -169,7 +169,9 @@ def test_rescoring_ranks_the_same_sentences_by_the_new_model(problem, share):
     expected = {}
     for score, path in lattice.paths():
         said = problem.text(lattice.words[path])
-        expected[said] = score + share * WEIGHT * (problem.language(said, new) - problem.language(said))
+        expected[said] = score + share * WEIGHT * (
+            problem.language(said, new) - problem.language(said)
+        )
     tokens = np.array([new.vocabulary.index(word) for word in problem.model.vocabulary])
 
     def score(sentences):
@@ -186,7 +188,7 @@ def test_rescoring_ranks_the_same_sentences_by_the_new_model(problem, share):
 def test_a_long_utterance_outgrows_the_first_room_for_traces():
     problem = Problem(2)
     problem.frames = np.tile(problem.frames, (250, 1))
-    decoder = problem.decoded(Beams(60.0, 1000, 60.0, 10.0))
+    decoder = problem.decoded(Beams(60.0, 1000, 1.0, 10.0))
     assert next(decoder.lattice().paths())[0] == pytest.approx(decoder.best().score, abs=0.1)
     said = problem.text(decoder.best().words)
     forced = problem.acoustic(said) + WEIGHT * problem.language(said)
@@ -194,5 +196,5 @@ def test_a_long_utterance_outgrows_the_first_room_for_traces():
 
 
 def test_narrow_beams_still_give_a_path(problem):
-    decoder = problem.decoded(Beams(3.0, 2, 3.0, 2.0))
+    decoder = problem.decoded(Beams(3.0, 2, 1.0, 2.0))
     assert decoder.lattice().frames[[0, -1]].tolist() == [0, FRAMES]

@@ -43,8 +43,23 @@ def transcribe(
         ),
     ] = None,
     lm: Annotated[
-        Path | None, typer.Option(metavar="ARPA", help="The language model, for a Sonorant model.")
+        Path | None, typer.Option(metavar="ARPA", help="For a Sonorant model, in place of its own.")
     ] = None,
+    grammar: Annotated[
+        Path | None, typer.Option(metavar="JSGF", help="A grammar, in place of a language model.")
+    ] = None,
+    rescore: Annotated[
+        Path | None, typer.Option(metavar="LM", help="A second language model, for the lattices.")
+    ] = None,
+    rescore_weight: Annotated[
+        float, typer.Option(metavar="W", help="Its share of the language score, from 0 to 1.")
+    ] = 1.0,
+    nbest: Annotated[
+        int | None, typer.Option(metavar="N", help="Also list the N best texts.")
+    ] = None,
+    lattices: Annotated[
+        bool, typer.Option("--lattices", help="Also write lattices, as HTK SLF.")
+    ] = False,
     language: Language = None,
     vocabulary: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Names and terms to favour, one a line.")
@@ -80,6 +95,11 @@ def transcribe(
             formats=names,
             model=model,
             lm=lm,
+            grammar=grammar,
+            rescore=rescore,
+            rescore_weight=rescore_weight,
+            nbest=nbest,
+            lattices=lattices,
             language=language,
             vocabulary=vocabulary,
             align_model=align_model,
@@ -88,9 +108,24 @@ def transcribe(
             jobs=jobs,
             progress=progress,
         )
-    if output is None:
+    if output is None and nbest and names == ["txt"]:
+        _print_alternatives(results, several=several)
+    elif output is None:
         _print(results, names[0], several=several, verbatim=verbatim)
     finish(results)
+
+
+def _print_alternatives(results: "Results", *, several: bool) -> None:
+    from sonorant.tasks.recognise import ALTERNATIVE_TIER
+
+    for transcript in results:
+        tiers = [tier for tier in transcript.tiers if tier.name.startswith(ALTERNATIVE_TIER)]
+        rows = [(m.start, m.end, n, m.label) for n, t in enumerate(tiers, 1) for m in t.marks]
+        name = f"{transcript.audio}\t" if several else ""
+        for start, end, rank, text in sorted(rows):
+            line = f"{name}{start:.2f}\t{end:.2f}\t{rank}\t{text}\n"
+            sys.stdout.buffer.write(line.encode(errors="replace"))
+    sys.stdout.flush()
 
 
 def _print(results: "Results", format: str, *, several: bool, verbatim: bool) -> None:

@@ -20,8 +20,16 @@ def render_slf(
         first = len(times)
         links.append(f"S={first - 1} E={first} W={_NULL} a=0.000 l=0.0000")
         times += (start + step * lattice.frames).tolist()
-        columns = lattice.sources, lattice.targets, lattice.words, lattice.acoustic, lattice.language
-        for source, target, word, acoustic, language in zip(*(c.tolist() for c in columns), strict=True):
+        columns = (
+            lattice.sources,
+            lattice.targets,
+            lattice.words,
+            lattice.acoustic,
+            lattice.language,
+        )
+        for source, target, word, acoustic, language in zip(
+            *(c.tolist() for c in columns), strict=True
+        ):
             spelled = _escaped(vocabulary[word]) if word >= 0 else _NULL
             ends = f"S={first + source} E={first + target}"
             links.append(f"{ends} W={spelled} a={acoustic:.3f} l={language:.4f}")

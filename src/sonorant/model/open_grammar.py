@@ -5,15 +5,15 @@ from collections.abc import Sequence
 import numpy as np
 
 from sonorant.lm.language_model import FirstPassModel
-from sonorant.model.phone_loop import FreePhones
+from sonorant.model.phone_loop import MOST_EXCESS, FreePhones
 from sonorant.model.recogniser import OUTSIDE
 from sonorant.search.backoff import BackoffAutomaton
 from sonorant.search.lattice import Lattice
 from sonorant.types import Doubles, Ints
 
-_LEAVING, _GOING_ON = -4.0, -1.0  # log-probabilities of speech outside it, and of more such
-# Free phones may fit each frame this much better than the grammar, and any stretch that much more.
-_USUAL_LEAD, _MOST_LEAD = 1.0, 60.0
+# Log-probabilities of other speech: in place of a sentence, within one, and after more of its kind.
+# Breaking a sentence off costs more than ending it in a pause and starting other speech.
+_INSTEAD, _WITHIN, _GOING_ON = -4.0, -10.0, -1.0
 
 
 class OpenGrammar:
@@ -32,10 +32,10 @@ class OpenGrammar:
         arcs, word = len(closed.labels), len(self.vocabulary) - 1
         fallbacks = np.where(closed.backoff_states < 0, leaving, closed.backoff_states)
         return BackoffAutomaton(
-            np.append(closed.offsets, [arcs, arcs + 1, arcs + 2]).astype(np.int32),
-            np.append(closed.labels, [word, word]).astype(np.int32),
-            np.append(closed.weights, [_LEAVING, _GOING_ON]).astype(np.float32),
-            np.append(closed.targets, [outside, outside]).astype(np.int32),
+            np.append(closed.offsets, [arcs + 1, arcs + 2, arcs + 3]).astype(np.int32),
+            np.append(closed.labels, [word] * 3).astype(np.int32),
+            np.append(closed.weights, [_INSTEAD, _WITHIN, _GOING_ON]).astype(np.float32),
+            np.append(closed.targets, [outside] * 3).astype(np.int32),
             np.append(fallbacks, [closed.start, -1, -1]).astype(np.int32),
             np.append(closed.backoff_weights, [0, 0, 0]).astype(np.float32),
             np.append(closed.final_weights, [0, -np.inf, 0]).astype(np.float32),
@@ -49,11 +49,5 @@ def fits_grammar(
     """Whether the words are a whole sentence, and their links hold no stretch of other speech."""
     if OUTSIDE in words or not np.isfinite(grammar.log_probabilities([words])[0]).all():
         return False
-    return worst_lead(lattice, links, free) < _MOST_LEAD
-
-
-def worst_lead(lattice: Lattice, links: Ints, free: FreePhones) -> float:
-    """The most that free phones gain on any run of the links, beyond what they usually do."""
-    excess = free.leads(lattice) - _USUAL_LEAD * lattice.lengths
-    totals = np.append(0, excess[links].cumsum())
-    return float(np.max(totals - np.minimum.accumulate(totals)))
+    totals = np.append(0, free.excesses(lattice)[links].cumsum())
+    return bool(np.max(totals - np.minimum.accumulate(totals)) < MOST_EXCESS)

@@ -17,7 +17,9 @@ from sonorant.transcript import Phone
 from sonorant.types import Doubles
 
 _LANGUAGE_WEIGHT = 5.0
-_BEAMS = Beams(70.0, 600, 50.0)
+_BEAMS = Beams(70.0, 600, 0.7)
+# Free phones may fit each frame this much better than the right words, and any stretch that more.
+_USUAL_LEAD, MOST_EXCESS = 1.5, 60.0
 _SAMPLED_WORDS, _SENTENCE = 4000, 5  # of the dictionary, from which the phone bigram comes
 
 
@@ -33,6 +35,10 @@ class FreePhones(NamedTuple):
         leads: Doubles = self.fit[lattice.ends] - self.fit[lattice.starts] - lattice.acoustic
         return leads
 
+    def excesses(self, lattice: Lattice) -> Doubles:
+        """The leads, less what is usual for a right word."""
+        return self.leads(lattice) - _USUAL_LEAD * lattice.lengths
+
 
 class PhoneLoop:
     def __init__(self, model: Model) -> None:
@@ -42,7 +48,9 @@ class PhoneLoop:
         runs = (said[first : first + _SENTENCE] for first in range(len(said)))
         bigram = estimate((list(chain.from_iterable(run)) for run in runs), 2)
         self._labels = bigram.vocabulary
-        spellings = [Spelling(n, (units[p],), 0.0) for n, p in enumerate(self._labels) if p in units]
+        spellings = [
+            Spelling(n, (units[p],), 0.0) for n, p in enumerate(self._labels) if p in units
+        ]
         pause_weight = PRIOR_WEIGHT * model.pauses.overall
         graph, _ = word_graph(spellings, model.hmms, pause_weight, lone_place=Place.INSIDE)
         self._search = compile_search(graph, bigram.compile(), _LANGUAGE_WEIGHT)

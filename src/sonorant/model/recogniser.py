@@ -17,13 +17,13 @@ from sonorant.text.tokens import Token, normalise
 
 OUTSIDE = "<outside>"  # a word that a language model may have for any speech at all
 _MARKERS = ("<", "[", "++")  # how the other entries that are no words begin
-_WORD_BEAM = 0.65  # of the beam
+_WORD_SHARE = 0.75  # of the beam
 
 
 class Settings(NamedTuple):
     language_weight: float = 15.0
     word_cost: float = 0.0
-    beam: float = 250.0
+    beam: float = 170.0
     most_alive: int = 3000
     noise_cost: float | None = None  # of letting speech pass as spoken noise; None forbids it
     lattice_beam: float = 120.0
@@ -31,7 +31,7 @@ class Settings(NamedTuple):
 
     def narrowed(self) -> "Settings":
         """For a first pass, whose words only guide adaptation."""
-        return self._replace(beam=0.6 * self.beam, most_alive=max(self.most_alive // 4, 1))
+        return self._replace(beam=0.75 * self.beam, most_alive=max(self.most_alive // 5, 1))
 
 
 class Recogniser:
@@ -46,7 +46,9 @@ class Recogniser:
         self.guessed = sorted(w for w, e in entries.items() if e.guessed and e.pronunciations)
         self.unsayable = sorted(word for word, entry in entries.items() if not entry.pronunciations)
         spellings = [
-            Spelling(number, tuple(map(unit_of, phones)), variant_weight(share) - settings.word_cost)
+            Spelling(
+                number, tuple(map(unit_of, phones)), variant_weight(share) - settings.word_cost
+            )
             for number, word in words.items()
             for phones, share in entries[word].pronunciations
         ]
@@ -66,7 +68,7 @@ class Recogniser:
 
     def decoder(self, *, narrow: bool = False, lattice: bool = False) -> Decoder:
         settings = self.settings.narrowed() if narrow else self.settings
-        beams = Beams(settings.beam, settings.most_alive, _WORD_BEAM * settings.beam)
+        beams = Beams(settings.beam, settings.most_alive, _WORD_SHARE)
         return Decoder(self._search, beams._replace(lattice_beam=lattice * settings.lattice_beam))
 
     def tokens(self, speech: Speech, piece: int, *, narrow: bool = False) -> list[Token]:

@@ -13,6 +13,7 @@ from sonorant.model import word_confidence
 from sonorant.model.model import Model
 from sonorant.model.open_grammar import OpenGrammar, fits_grammar
 from sonorant.model.phone_loop import FreePhones, PhoneLoop
+from sonorant.model.readapted import ReadaptedSpeech
 from sonorant.model.recogniser import OUTSIDE, Recogniser, Settings
 from sonorant.model.rescorer import Rescorer
 from sonorant.model.speech import Match, Speech, typical_evidence
@@ -25,9 +26,9 @@ from sonorant.transcript import Mark, Phone, Status, Word
 from sonorant.types import Array, Bools, Doubles, Floats
 
 # Sound is taken for noise only if the voice detector finds no speech in it, and phones fit each
-# frame by less than this much better than speech in general does.
-_LEAST_EVIDENCE = 1.0
-_UNKNOWN_ABOVE = 0.3  # probability
+# frame by less than this much better than speech in general does: before adaptation, and after.
+_LEAST_FIRST_EVIDENCE, _LEAST_EVIDENCE = 2.0, 3.0
+_LEAST_VOICED = 20  # frames
 
 
 class Alternative(NamedTuple):
@@ -68,6 +69,7 @@ class _Reading(NamedTuple):
     tokens: list[Token]
     sentences: Array  # the number of each word's
     clues: Doubles
+    excesses: Doubles  # of the free phones over each word
     spoken: Bools  # false for words that only noise gave rise to
 
 
@@ -96,15 +98,18 @@ class Transcriber:
     ) -> list[Heard]:
         """The pieces are samples at the model's rate. `earlier` is more of the same voice, with
         its words, and serves only normalisation and adaptation."""
-        speech = Speech(self.model, [*pieces, *(samples for samples, _ in earlier)])
+        speech = ReadaptedSpeech(self.model, [*pieces, *(samples for samples, _ in earlier)])
         voiced = [self._voiced(s, len(f)) for s, f in zip(pieces, speech.features, strict=False)]
         guides: list[Match | None] = []
         wanted = []
         for piece in range(len(pieces)):
             match = speech.match_exactly(piece, self.recogniser.tokens(speech, piece, narrow=True))
-            wanted.append(voiced[piece].any() or typical_evidence([match]) > _LEAST_EVIDENCE)
+            clear = typical_evidence([match]) > _LEAST_FIRST_EVIDENCE
+            wanted.append(clear or voiced[piece].sum() >= _LEAST_VOICED)
             guides.append(match if wanted[-1] else None)
-        guides += [speech.match_exactly(i, said) for i, (_, said) in enumerate(earlier, len(pieces))]
+        guides += [
+            speech.match_exactly(i, said) for i, (_, said) in enumerate(earlier, len(pieces))
+        ]
         speech.adapt(guides)
 
         readings = [self._read(speech, i, voiced[i]) if w else None for i, w in enumerate(wanted)]
@@ -144,11 +149,15 @@ class Transcriber:
             for number in np.unique(sentences):
                 own = np.flatnonzero(sentences == number)
                 said = [tokens[i].text for i in own]
-                if not fits_grammar(self._language_model, said, lattice, path[numbers == number], free):
+                if not fits_grammar(
+                    self._language_model, said, lattice, path[numbers == number], free
+                ):
                     tokens[own[0] : own[-1] + 1] = [Token(OUTSIDE, ())] * len(own)
         clues = word_confidence.word_clues(lattice, links, free)
         spoken = _spoken(lattice.starts[links], lattice.ends[links], voiced, evidence)
-        return _Reading(lattice, free, tokens, sentences, clues, spoken)
+        return _Reading(
+            lattice, free, tokens, sentences, clues, free.excesses(lattice)[links], spoken
+        )
 
     def _heard(self, reading: _Reading | None, words: list[Word], start: float) -> Heard:
         vocabulary = self.recogniser.vocabulary
@@ -162,7 +171,7 @@ class Transcriber:
             edges = times.clip(first.start, last.end).round(7).tolist()
             return tuple(Phone(p.label, *edge) for p, edge in zip(found, edges, strict=True))
 
-        right = word_confidence.probability(reading.clues, word_confidence.RIGHT).round(3).tolist()
+        right = word_confidence.confidences(reading.clues, reading.excesses).round(3).tolist()
         sentences = []
         for _, members in groupby(kept.tolist(), reading.sentences.__getitem__):
             own = [replace(words[i], confidence=right[i]) for i in members]
@@ -171,11 +180,15 @@ class Transcriber:
                 own = [Word("", own[0].start, own[-1].end, 0.0, Status.UNTRANSCRIBED, heard)]
             sentences.append(own)
 
-        strange = word_confidence.probability(reading.clues, word_confidence.UNKNOWN)
-        flags = (reading.spoken & (strange > _UNKNOWN_ABOVE))[: len(words)]
+        strange = word_confidence.likely_unknown(reading.clues, reading.excesses)
+        flags = (reading.spoken & strange)[: len(words)]
         flags &= np.array([word.text != OUTSIDE for word in words], np.bool_)
         unknown = [
-            Mark(" ".join(p.label for p in phones(words[a], words[b - 1])), words[a].start, words[b - 1].end)
+            Mark(
+                " ".join(p.label for p in phones(words[a], words[b - 1])),
+                words[a].start,
+                words[b - 1].end,
+            )
             for a, b in _runs(flags)
         ]
         lattice = reading.lattice if sentences else None

@@ -85,7 +85,9 @@ class _Nodes:
         self, sources: Array, targets: Array, weights: Array | float = 0.0, *, leaving: bool = True
     ) -> None:
         """With `leaving`, the weight of leaving each source's state will be added."""
-        self._arcs.append([a.ravel() for a in np.broadcast_arrays(sources, targets, weights, leaving)])
+        self._arcs.append(
+            [a.ravel() for a in np.broadcast_arrays(sources, targets, weights, leaving)]
+        )
 
     def grow(self, roots: Array, states: Ints, bounds: Array, spans: Array | None = None) -> Array:
         """Spell row i, states[bounds[i]:bounds[i + 1]], from roots[i], with prefixes shared.

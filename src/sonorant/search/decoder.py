@@ -67,8 +67,8 @@ class Decoder:
 
     def __init__(self, search: Search, beams: Beams) -> None:
         self._network, self._states = search
-        beam, most_alive, word_beam, lattice_beam = beams
-        self._beams = Beams(float(beam), int(most_alive), float(word_beam), float(lattice_beam))
+        beam, most_alive, word_share, lattice_beam = beams
+        self._beams = Beams(float(beam), int(most_alive), float(word_share), float(lattice_beam))
         room, start = max(_ROOM * most_alive, _LEAST_ROOM), self._network.model.start
         self._work = Work(
             np.empty((2, room), passing.TOKEN),
@@ -132,7 +132,7 @@ class Decoder:
         """The tokens that can end here, and their final weights; or failing that, the best."""
         self._prepare()
         work = self._work._replace(tokens=self._work.tokens.copy(), counts=self._work.counts.copy())
-        row, beams = work.counts[FRAME] & 1, self._beams._replace(beam=np.inf, word_beam=np.inf)
+        row, beams = work.counts[FRAME] & 1, self._beams._replace(beam=np.inf)
         # One more frame, which no state fits, takes the tokens through the silent nodes.
         nothing = np.full((1, len(self._states)), -np.inf, np.float32)
         passing.advance(self._network, beams, work, nothing)

@@ -47,9 +47,20 @@ class Lattice(NamedTuple):
         """Only these links, which must form whole paths, and the nodes that they touch."""
         ends = np.stack([self.sources[kept], self.targets[kept]])
         nodes, numbers = np.unique(ends, return_inverse=True)
-        sources, targets = numbers.reshape(ends.shape).astype(np.int32)
-        rest = (c[kept] for c in (self.words, self.labels, self.acoustic, self.language))
-        return Lattice(self.frames[nodes], sources, targets, *rest, *self[-2:])  # type: ignore[call-arg, arg-type]
+        sources, targets = numbers.reshape(ends.shape)
+        return self.rewired(nodes, kept, sources, targets)
+
+    def rewired(self, nodes: Array, links: Array, sources: Array, targets: Array) -> "Lattice":
+        """Copies of these nodes, joined anew by copies of these links."""
+        return self._replace(
+            frames=self.frames[nodes],
+            sources=sources.astype(np.int32),
+            targets=targets.astype(np.int32),
+            words=self.words[links],
+            labels=self.labels[links],
+            acoustic=self.acoustic[links],
+            language=self.language[links],
+        )
 
     def pruned(self, beam: float) -> "Lattice":
         """The links on paths within `beam` of the best."""
@@ -86,7 +97,9 @@ class Lattice(NamedTuple):
             reached.add((node, prefix))
             steps.append((link, before))
             for out in range(offsets[node], offsets[node + 1]):
-                heapq.heappush(queue, (loss + losses[out], -targets[out], prefix, out, len(steps) - 1))
+                heapq.heappush(
+                    queue, (loss + losses[out], -targets[out], prefix, out, len(steps) - 1)
+                )
             if node == len(self.frames) - 1:
                 path = []
                 while link >= 0:

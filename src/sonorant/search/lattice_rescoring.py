@@ -48,7 +48,7 @@ def expanded(lattice: Lattice, model: BackoffAutomaton, tokens: Ints, share: flo
     rows = [(link, source, numbers[key], w) for link, source, key, w in made if key in numbers]
     links, sources, ends, weights = map(np.array, zip(*rows, strict=True))
     nodes = np.array([node for node, _ in numbers])
-    return _copied(lattice, nodes, links, sources, ends, weights, share)
+    return _mixed(lattice.rewired(nodes, links, sources, ends), weights, share)
 
 
 def from_best_paths(
@@ -77,25 +77,10 @@ def from_best_paths(
     targets = np.arange(1, len(links) + 1)
     targets[ends - 1] = len(links)
     nodes, order = np.append(lattice.sources[links], -1), np.argsort(sources, kind="stable")
-    columns = links, sources, targets, np.bincount(owners, weights, len(links))
-    return _copied(lattice, nodes, *(column[order] for column in columns), share=share)  # type: ignore[misc]
+    sums: Array = np.bincount(owners, weights, len(links))
+    side_by_side = lattice.rewired(nodes, links[order], sources[order], targets[order])
+    return _mixed(side_by_side, sums[order], share)
 
 
-def _copied(
-    lattice: Lattice,
-    nodes: Array,
-    links: Array,
-    sources: Array,
-    targets: Array,
-    weights: Doubles,
-    share: float,
-) -> Lattice:
-    return lattice._replace(
-        frames=lattice.frames[nodes],
-        sources=sources.astype(np.int32),
-        targets=targets.astype(np.int32),
-        words=lattice.words[links],
-        labels=lattice.labels[links],
-        acoustic=lattice.acoustic[links],
-        language=share * weights + (1 - share) * lattice.language[links],
-    )
+def _mixed(lattice: Lattice, weights: Doubles, share: float) -> Lattice:
+    return lattice._replace(language=share * weights + (1 - share) * lattice.language)

@@ -85,5 +85,5 @@ def _language(model: BackoffAutomaton, histories: Ints, words: Ints) -> Doubles:
     weights = np.zeros(len(words))
     for link in range(len(words)):
         if words[link] != NO_WORD:
-            weights[link] = step(model, np.int64(histories[link]), np.int64(words[link]))[0]
+            weights[link] = step(model, histories[link], words[link])[0]
     return weights

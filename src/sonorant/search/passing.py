@@ -36,6 +36,8 @@ GUESS = np.dtype(
 )
 FRAME, TRACES, FILLED = 0, 1, 2  # places in `Work.counts`; FILLED has one for each row of tokens
 BINS = 128
+# While only a fifth of the tokens allowed are alive, the beam grows by up to nearly a half.
+_FEW, _USUAL_BINS = 5, 88
 _NO_COST = np.iinfo(np.int16).max
 
 
@@ -55,7 +57,9 @@ class Network(NamedTuple):
 class Beams(NamedTuple):
     beam: float  # below the best token
     most_alive: int
-    word_beam: float  # for the tokens that end a word, each of which fans out into many
+    word_share: (
+        float  # of the beam, for the tokens that end a word, each of which fans out into many
+    )
     lattice_beam: float = 0.0  # 0 keeps only the best path
 
 
@@ -101,8 +105,9 @@ def _pass_frame(network: Network, beams: Beams, work: Work, emissions: Floats, s
     now = counts[FRAME] & 1
     emitting, counts[FILLED + 1 - now] = counts[FILLED + now], 0
     best, width = _prune(work.tokens[now], emitting, beams, work.histogram)
-    cutoff, word_cutoff = np.float32(best - width), np.float32(best - min(width, beams.word_beam))
-    next_cutoff, next_width = np.float32(-np.inf), np.float32(min(1.05 * width, beams.beam))
+    word_width = min(width, beams.word_share * max(width, beams.beam))
+    cutoff, word_cutoff = np.float32(best - width), np.float32(best - word_width)
+    next_cutoff, next_width = np.float32(-np.inf), np.float32(min(1.05 * width, _widest(beams)))
     index = -1
     while index + 1 < counts[FILLED + now]:  # tokens at silent nodes join the end of the row
         index += 1
@@ -144,6 +149,11 @@ def _pass_frame(network: Network, beams: Beams, work: Work, emissions: Floats, s
 
 
 @_inner
+def _widest(beams: Beams) -> float:
+    return beams.beam * BINS / _USUAL_BINS
+
+
+@_inner
 def _prune(tokens: Array, count: int, beams: Beams, histogram: Ints) -> tuple[float, float]:
     """The best score, and the beam that keeps few enough. The best token moves to the front, so
     that the next frame's cutoff is tight from the start."""
@@ -156,16 +166,20 @@ def _prune(tokens: Array, count: int, beams: Beams, histogram: Ints) -> tuple[fl
         b.node, b.history, b.trace, a.node, a.history, a.trace
     )  # fmt: skip
     a.score, a.ahead, b.score, b.ahead = b.score, b.ahead, a.score, a.ahead
-    if count <= beams.most_alive or beams.beam == np.inf:
-        return best, beams.beam
+    few = beams.most_alive // _FEW
+    if count <= few or beams.beam == np.inf:
+        return best, _widest(beams)
     for place in range(BINS + 1):
         histogram[place] = 0
-    scale = BINS / beams.beam
+    scale = _USUAL_BINS / beams.beam
     for index in range(count):
         histogram[int(min((best - tokens[index].score) * scale, BINS))] += 1
     kept, alive = 1, histogram[0]
-    while kept < BINS and alive + histogram[kept] <= beams.most_alive:
-        kept, alive = kept + 1, alive + histogram[kept]
+    while kept < BINS:
+        alive += histogram[kept]
+        if alive > (beams.most_alive if kept < _USUAL_BINS else few):
+            break
+        kept += 1
     return best, kept / scale
 
 
@@ -237,7 +251,7 @@ def _meet(work: Work, winner: int, loser: int, margin: float) -> int:
 
 
 @_inner
-def _leave_trace(network: Network, work: Work, token: "np.record") -> int:
+def _leave_trace(network: Network, work: Work, token: Any) -> int:
     count, label = work.counts[TRACES], network.labels[token.node]
     made = work.traces[count]
     made.kind, made.before, made.frame = label, token.trace, work.counts[FRAME]
@@ -255,7 +269,7 @@ def _word(network: Network, guesses: Array, history: int, label: int) -> "np.rec
     """The exact weight of a label, and the state after it."""
     guess: np.record = guesses[np.uint64(_hash(history, label, len(guesses)))]
     if guess.history != history or guess.low != label or guess.high != -1:
-        weight, guess.then = step(network.model, np.int64(history), np.int64(network.words[label]))
+        weight, guess.then = step(network.model, history, network.words[label])
         guess.history, guess.low, guess.high = history, label, -1
         guess.ahead = network.language_weight * weight + network.weights[label]
     return guess

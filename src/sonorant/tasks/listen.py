@@ -82,7 +82,9 @@ class Listener:
 
     def _search_step(self) -> None:
         model, before = self._model, min(self._searched, 1)
-        window = self._held[(self._searched - before) * self._step : (self._searched + 2) * self._step]
+        window = self._held[
+            (self._searched - before) * self._step : (self._searched + 2) * self._step
+        ]
         frames = model.front_end(self._converted(window))
         size = round(_STEP / model.front_end.step)
         own = slice(before * size, (before + 1) * size)

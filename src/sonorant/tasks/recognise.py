@@ -26,11 +26,12 @@ logger = logging.getLogger(__name__)
 
 LONGEST_PIECE = 30.0  # seconds
 UNKNOWN_TIER, ALTERNATIVE_TIER = "unknown words", "alternative"
-MOST_ALTERNATIVES = 10_000
+_MOST_ALTERNATIVES = 10_000
+_LEAST_CONFIDENCE = 0.45  # of a recording's words, on average
 _NAMED = 30  # words in a message
 _FOR_NGRAMS = Settings(break_cost=0.0)
 # Few tokens are alive in a grammar, so a wide beam costs little.
-_FOR_GRAMMARS = Settings(beam=400.0, break_cost=60.0)
+_FOR_GRAMMARS = Settings(beam=300.0, break_cost=60.0)
 
 
 class Extras(NamedTuple):
@@ -39,6 +40,15 @@ class Extras(NamedTuple):
     folder: StrPath | None = None
     nbest: int | None = None
     lattices: bool = False
+
+    def checked(self) -> "Extras":
+        if self.nbest is not None and not 0 < self.nbest <= _MOST_ALTERNATIVES:
+            raise UsageError(
+                f"cannot list the {self.nbest} best", f"Give 1 to {_MOST_ALTERNATIVES}."
+            )
+        if self.lattices and self.folder is None:
+            raise UsageError("lattices are written to files", "Name a folder with -o.")
+        return self
 
 
 def compile_recogniser(
@@ -84,16 +94,14 @@ def compile_recogniser(
 
 def recognise(
     recordings: Sequence[Recording],
-    model: Model | Transcriber,
+    transcriber: Transcriber,
+    extras: Extras,
     *,
-    lm: StrPath | None = None,
-    extras: Extras = Extras(),
     channel: int | None,
     jobs: int | None,
     progress: Progress,
 ) -> Iterator[tuple[Recording, Transcript | SonorantError]]:
     """Each recording in order, with its transcript or the reason that it has none."""
-    transcriber = model if isinstance(model, Transcriber) else compile_recogniser(model, lm=lm)
     rate = transcriber.model.front_end.rate
     files = _ExtraFiles(extras.folder, "txt", Corpus(list(recordings)))
 
@@ -107,7 +115,9 @@ def recognise(
 
     def work(pieces: list[Piece]) -> list[Heard]:
         found = transcriber.hear([p.samples for p in pieces], [p.start for p in pieces])
-        return found if extras.nbest or extras.lattices else [h._replace(lattice=None) for h in found]
+        return (
+            found if extras.nbest or extras.lattices else [h._replace(lattice=None) for h in found]
+        )
 
     results = map_by_voice(recordings, split, work, jobs)
     for done, (recording, pieces) in enumerate(results, 1):
@@ -145,6 +155,11 @@ def _transcript(
     if outside := [words[0] for words in sentences if words[0].status is Status.UNTRANSCRIBED]:
         spans = ", ".join(f"{word.start:.1f} to {word.end:.1f} s" for word in outside[:5])
         doubts.append(f"speech outside the grammar at {spans}" + " and later" * (len(outside) > 5))
+    sure = [word.confidence or 0.0 for words in sentences for word in words if word.text]
+    if sure and sum(sure) < _LEAST_CONFIDENCE * len(sure):
+        doubts.append(
+            "most words are probably wrong: the speech may be noisy, or unlike the model's"
+        )
     return Transcript(
         tuple(as_utterance(words, recording.speaker, channel) for words in sentences),
         pieces[-1][0].end if pieces else 0.0,

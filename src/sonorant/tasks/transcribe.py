@@ -28,7 +28,10 @@ from sonorant.transcript import Transcript
 from sonorant.types import Array, Progress, StrPath, no_progress
 
 if TYPE_CHECKING:
+    from sonorant.lm.grammar import Grammar
+    from sonorant.lm.language_model import LanguageModel
     from sonorant.model.model import Model
+    from sonorant.model.transcriber import Transcriber
     from sonorant.tasks.word_times import WordTimer
 
 Source = StrPath | Audio | Array
@@ -49,8 +52,13 @@ def transcribe(
     *,
     output: StrPath | None = None,
     formats: str | Sequence[str] = "txt",
-    model: StrPath | Model | PretrainedRecogniser | None = None,
-    lm: StrPath | None = None,
+    model: StrPath | Model | Transcriber | PretrainedRecogniser | None = None,
+    lm: StrPath | LanguageModel | None = None,
+    grammar: StrPath | Grammar | None = None,
+    rescore: StrPath | LanguageModel | None = None,
+    rescore_weight: float = 1.0,
+    nbest: int | None = None,
+    lattices: bool = False,
     language: str | None = None,
     vocabulary: StrPath | Sequence[str] | None = None,
     align_model: StrPath | Model | None = None,
@@ -62,8 +70,9 @@ def transcribe(
 ) -> Results:
     """Recognise files, folders, `Audio` objects, or arrays at `rate`.
 
-    `model` is a pretrained recogniser or its folder, or a model of Sonorant's own, which takes
-    an `lm`. `vocabulary` is a list of names and terms, or a file with one a line. `align_model`
+    `model` is a pretrained recogniser or its folder, or a model of Sonorant's own. Only that takes
+    `lm`, `grammar` and `rescore` (see `compile_recogniser`), and writes `nbest` lists and
+    `lattices`. `vocabulary` is a list of names and terms, or a file with one a line. `align_model`
     times the words: by default the bundled one, for English; "none" keeps the recogniser's times.
     Subtitles leave out hesitations and stutters unless `verbatim`; the transcripts never do.
     Inputs that fail do not stop the others: they are in the result's `failures`.
@@ -72,11 +81,13 @@ def transcribe(
     outputs, results = _outputs(output, formats, corpus), Results(failures=corpus.problems)
     if not corpus.recordings:
         return results
+    joined = any(part is not None for part in (lm, grammar, rescore))
     heard: Iterator[tuple[Recording, Transcript | SonorantError]]
     if isinstance(model, PretrainedRecogniser) or model is None or _names_pretrained(model):
-        if lm is not None:
+        if joined or nbest is not None or lattices:
             remedy = "Favour words with --vocabulary, or name a model of Sonorant's with --model."
-            raise UsageError("the pretrained recogniser takes no language model", remedy)
+            cause = "the pretrained recogniser takes no language model and keeps no lattice"
+            raise UsageError(cause, remedy)
         language = language and known_language(language)
         terms, timer = _terms(vocabulary), _timer(align_model, language)
         if not isinstance(model, PretrainedRecogniser):
@@ -92,14 +103,23 @@ def transcribe(
             progress=progress,
         )
     else:
-        from sonorant.tasks.recognise import recognise
+        from sonorant.model.transcriber import Transcriber
+        from sonorant.tasks.recognise import Extras, compile_recogniser, recognise
 
         if vocabulary is not None or align_model not in (None, NO_ALIGNER):
             cause = "a vocabulary and an alignment model are for the pretrained recogniser"
             raise UsageError(cause, "This model times its own words, and takes them from --lm.")
-        own = _own_model(model, language)
+        extras = Extras(output, nbest, lattices).checked()
+        if not isinstance(model, Transcriber):
+            own = _own_model(model, language)
+            model = compile_recogniser(
+                own, lm=lm, grammar=grammar, rescore=rescore, rescore_weight=rescore_weight
+            )
+        elif joined:
+            cause = "this recogniser has its language models already"
+            raise UsageError(cause, "Give them to `compile_recogniser`.")
         heard = recognise(
-            corpus.recordings, own, lm=lm, channel=channel, jobs=jobs, progress=progress
+            corpus.recordings, model, extras, channel=channel, jobs=jobs, progress=progress
         )
 
     for recording, transcript in heard:
@@ -151,7 +171,7 @@ def _corpus(source: Source | Sequence[Source], rate: int | None) -> Corpus:
     return Corpus(list(recordings.values()))
 
 
-def _names_pretrained(model: StrPath | Model) -> bool:
+def _names_pretrained(model: StrPath | Model | Transcriber) -> bool:
     if not isinstance(model, str | os.PathLike):
         return False
     return model == DEFAULT or (model != "english" and Path(model).is_dir())

@@ -28,9 +28,9 @@ from sonorant.training.shard import Shard
 from sonorant.training.trainer import Trainer
 from sonorant.types import Array, Doubles, Floats, Ints
 
-_SEARCH = Settings(language_weight=15.0, beam=250.0, most_alive=800, lattice_beam=200.0)
+_SEARCH = Settings(language_weight=15.0, beam=220.0, most_alive=800, lattice_beam=200.0)
 _DEEPEST = 40  # links over the average frame of a lattice, past which it is pruned
-_ROUNDS = 4
+_ROUNDS = 8
 _BOOST = 0.1  # added to a path's log-probability for each frame in a wrong phone
 _DAMPING = 2.0  # the frames that a Gaussian's old values count for, for each competing frame
 _SMOOTHING = 100.0  # and besides those
@@ -157,7 +157,9 @@ def _rivals(model: Model, recogniser: Recogniser, features: Floats, said: Alignm
     truth += np.where(said.per_frame(said.units) == PAUSE, _pause_state(hmms), said.states)
     right = np.searchsorted(keys, truth).clip(max=len(keys) - 1)
     columns = keys // count, keys % count, cells, np.where(keys[right] == truth, right, -1)
-    lattice = lattice._replace(acoustic=lattice.acoustic + _BOOST * lattice.language_weight * errors)
+    lattice = lattice._replace(
+        acoustic=lattice.acoustic + _BOOST * lattice.language_weight * errors
+    )
     return _Rivals(lattice, *(column.astype(np.int32) for column in columns))
 
 
@@ -178,7 +180,11 @@ def _link_states(lattice: Lattice, recogniser: Recogniser, hmms: Hmms) -> tuple[
     before[lattice.targets], after[lattice.sources] = units[ends - 1], units[starts]
     contexts = np.column_stack([np.roll(units, 1), units, np.roll(units, -1), units])
     contexts[starts, 0], contexts[ends - 1, 2] = before[lattice.sources], after[lattice.targets]
-    contexts[:, 3], contexts[starts, 3], contexts[ends - 1, 3] = Place.INSIDE, Place.FIRST, Place.LAST
+    contexts[:, 3], contexts[starts, 3], contexts[ends - 1, 3] = (
+        Place.INSIDE,
+        Place.FIRST,
+        Place.LAST,
+    )
     contexts[starts[ends - starts == 1], 3] = Place.ALONE
     states = hmms.tied_states(contexts)
     states[units < FIRST_PHONE, 1:] = SILENT
@@ -187,7 +193,9 @@ def _link_states(lattice: Lattice, recogniser: Recogniser, hmms: Hmms) -> tuple[
 
 
 def _link_sums(values: Array, lengths: Ints) -> Doubles:
-    totals = np.append(0.0, values.cumsum(dtype=np.float64))[np.append(0, lengths.cumsum())]
+    totals: Doubles = np.append(0.0, values.cumsum(dtype=np.float64))[
+        np.append(0, lengths.cumsum())
+    ]
     return np.diff(totals)
 
 
