@@ -1,6 +1,6 @@
 """Recognition with a trained model: word error, speed, confidence and unknown words.
 
-    python benchmarks/recognition.py DATA WORK CMUDICT speed confidence an4 discriminative
+    python benchmarks/recognition.py DATA WORK CMUDICT speed confidence unknown an4 discriminative
 
 WORK keeps the models and WAV copies between runs. `speed` needs `pocketsphinx`, and `confidence`
 needs `scikit-learn`. `fit` prints the weights of model/word_confidence.py, from development speech.
@@ -109,6 +109,8 @@ class Bench:
         area, gap = roc_auc_score(right, sure), np.abs(gaps).sum() / len(sure)
         report("confidence", {"roc_area": round(area, 3), "calibration_error": round(gap, 3)})
 
+    def unknown(self) -> None:
+        recordings = read_corpus([self.corpus("read-english/test")]).recordings
         heard, missing, removed = self.without_words(recordings)
         hits = np.concatenate([overlap(h.unknown, m) for h, m in zip(heard, missing, strict=True)])
         taken = [[word for word in m if word.text.lower() in removed] for m in missing]
@@ -209,7 +211,9 @@ if __name__ == "__main__":
     for name in ("data", "work", "dictionary"):
         parser.add_argument(name, type=Path)
     parser.add_argument(
-        "parts", nargs="+", choices=["speed", "confidence", "an4", "discriminative", "fit"]
+        "parts",
+        nargs="+",
+        choices=["speed", "confidence", "unknown", "an4", "discriminative", "fit"],
     )
     arguments = parser.parse_args()
     bench = Bench(arguments.data, arguments.work, arguments.dictionary)

@@ -74,6 +74,9 @@ def transcribe(
     verbatim: Annotated[
         bool, typer.Option("--verbatim", help="Keep hesitations and stutters in subtitles.")
     ] = False,
+    speakers: Annotated[
+        bool, typer.Option("--speakers", help="Also find who speaks, as `meeting` does.")
+    ] = False,
     channel: Channel = None,
     jobs: Jobs = None,
 ) -> None:
@@ -86,7 +89,7 @@ def transcribe(
     several = len(sources) > 1 or sources[0].is_dir()
     if output is None and names != ["txt"] and (several or len(names) > 1 or "html" in names):
         raise UsageError("these results cannot be printed as one", "Name a folder with -o.")
-    if names == ["txt"] and align_model is None:
+    if names == ["txt"] and align_model is None and not speakers:
         align_model = NO_ALIGNER  # plain text has no times
     with progress_bars() as progress:
         results = sonorant.transcribe(
@@ -104,6 +107,7 @@ def transcribe(
             vocabulary=vocabulary,
             align_model=align_model,
             verbatim=verbatim,
+            speakers=speakers,
             channel=from_zero(channel),
             jobs=jobs,
             progress=progress,
@@ -111,7 +115,7 @@ def transcribe(
     if output is None and nbest and names == ["txt"]:
         _print_alternatives(results, several=several)
     elif output is None:
-        _print(results, names[0], several=several, verbatim=verbatim)
+        _print(results, names[0], several=several, verbatim=verbatim, speakers=speakers)
     finish(results)
 
 
@@ -128,12 +132,18 @@ def _print_alternatives(results: "Results", *, several: bool) -> None:
     sys.stdout.flush()
 
 
-def _print(results: "Results", format: str, *, several: bool, verbatim: bool) -> None:
+def _print(
+    results: "Results", format: str, *, several: bool, verbatim: bool, speakers: bool = False
+) -> None:
     from sonorant.formats.registry import render
     from sonorant.tasks.transcribe import as_shown
 
     for transcript in results:
-        if several:
+        if several and speakers:
+            text = "".join(
+                f"{transcript.audio}\t{u.speaker}\t{u.text}\n" for u in transcript.utterances
+            )
+        elif several:
             text = f"{transcript.audio}\t{transcript.text}\n"
         else:
             shown = as_shown(transcript, format, verbatim=verbatim)

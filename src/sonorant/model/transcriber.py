@@ -29,6 +29,8 @@ from sonorant.types import Array, Bools, Doubles, Floats
 # frame by less than this much better than speech in general does: before adaptation, and after.
 _LEAST_FIRST_EVIDENCE, _LEAST_EVIDENCE = 2.0, 3.0
 _LEAST_VOICED = 20  # frames
+# A few such words that stand apart from other speech must also be sure.
+_FEW_WORDS, _APART_FRAMES, _LEAST_CONFIDENCE = 6, 30, 0.75
 
 
 class Alternative(NamedTuple):
@@ -69,7 +71,8 @@ class _Reading(NamedTuple):
     tokens: list[Token]
     sentences: Array  # the number of each word's
     clues: Doubles
-    excesses: Doubles  # of the free phones over each word
+    confidences: Doubles
+    unknown: Bools
     spoken: Bools  # false for words that only noise gave rise to
 
 
@@ -154,10 +157,12 @@ class Transcriber:
                 ):
                     tokens[own[0] : own[-1] + 1] = [Token(OUTSIDE, ())] * len(own)
         clues = word_confidence.word_clues(lattice, links, free)
-        spoken = _spoken(lattice.starts[links], lattice.ends[links], voiced, evidence)
-        return _Reading(
-            lattice, free, tokens, sentences, clues, free.excesses(lattice)[links], spoken
-        )
+        excesses = free.excesses(lattice)[links]
+        right = word_confidence.confidences(clues, excesses)
+        sure = np.where([token.text == OUTSIDE for token in tokens], 1.0, right)
+        spoken = _spoken(lattice.starts[links], lattice.ends[links], voiced, evidence, sure)
+        unknown = word_confidence.likely_unknown(clues, excesses)
+        return _Reading(lattice, free, tokens, sentences, clues, right, unknown, spoken)
 
     def _heard(self, reading: _Reading | None, words: list[Word], start: float) -> Heard:
         vocabulary = self.recogniser.vocabulary
@@ -171,7 +176,7 @@ class Transcriber:
             edges = times.clip(first.start, last.end).round(7).tolist()
             return tuple(Phone(p.label, *edge) for p, edge in zip(found, edges, strict=True))
 
-        right = word_confidence.confidences(reading.clues, reading.excesses).round(3).tolist()
+        right = reading.confidences.round(3).tolist()
         sentences = []
         for _, members in groupby(kept.tolist(), reading.sentences.__getitem__):
             own = [replace(words[i], confidence=right[i]) for i in members]
@@ -180,8 +185,7 @@ class Transcriber:
                 own = [Word("", own[0].start, own[-1].end, 0.0, Status.UNTRANSCRIBED, heard)]
             sentences.append(own)
 
-        strange = word_confidence.likely_unknown(reading.clues, reading.excesses)
-        flags = (reading.spoken & strange)[: len(words)]
+        flags = (reading.spoken & reading.unknown)[: len(words)]
         flags &= np.array([word.text != OUTSIDE for word in words], np.bool_)
         unknown = [
             Mark(
@@ -201,13 +205,17 @@ def _aligned(speech: Speech, piece: int, reading: _Reading) -> Match | None:
     return speech.match_exactly(piece, tokens) or speech.match_exactly(piece, tokens[:-1])
 
 
-def _spoken(starts: Array, ends: Array, voiced: Bools, evidence: Doubles) -> Bools:
+def _spoken(starts: Array, ends: Array, voiced: Bools, evidence: Doubles, sure: Doubles) -> Bools:
     """Words that the voice detector missed stand or fall together with their like neighbours."""
     heard = np.append(0, voiced.cumsum())
     spoken: Bools = heard[ends] > heard[starts]
     margins = evidence[ends] - evidence[starts] - _LEAST_EVIDENCE * (ends - starts)
+    close = np.concatenate([[False], starts[1:] - ends[:-1] < _APART_FRAMES, [False]])
     for first, end in _runs(~spoken):
-        spoken[first:end] = margins[first:end].sum() > 0
+        for phrase in np.split(np.arange(first, end), np.flatnonzero(~close[first + 1 : end]) + 1):
+            apart = len(phrase) < _FEW_WORDS and not (close[phrase[0]] or close[phrase[-1] + 1])
+            doubtful = apart and sure[phrase].mean() < _LEAST_CONFIDENCE
+            spoken[phrase] = margins[phrase].sum() > 0 and not doubtful
     return spoken
 
 

@@ -63,6 +63,7 @@ def transcribe(
     vocabulary: StrPath | Sequence[str] | None = None,
     align_model: StrPath | Model | None = None,
     verbatim: bool = False,
+    speakers: bool = False,
     channel: int | None = None,
     rate: int | None = None,
     jobs: int | None = None,
@@ -75,6 +76,7 @@ def transcribe(
     `lattices`. `vocabulary` is a list of names and terms, or a file with one a line. `align_model`
     times the words: by default the bundled one, for English; "none" keeps the recogniser's times.
     Subtitles leave out hesitations and stutters unless `verbatim`; the transcripts never do.
+    With `speakers`, each recording is a `meeting` of its own, and its utterances say who spoke.
     Inputs that fail do not stop the others: they are in the result's `failures`.
     """
     corpus = _corpus(source, rate)
@@ -83,7 +85,31 @@ def transcribe(
         return results
     joined = any(part is not None for part in (lm, grammar, rescore))
     heard: Iterator[tuple[Recording, Transcript | SonorantError]]
-    if isinstance(model, PretrainedRecogniser) or model is None or _names_pretrained(model):
+    if speakers:
+        from sonorant.tasks.meeting import speakers_of
+        from sonorant.tasks.meeting_hearing import hearing
+
+        if lattices or any(part is not None for part in (grammar, rescore, nbest)):
+            cause = "--speakers goes with no grammar, rescoring, N-best list or lattice"
+            raise UsageError(cause, "Leave out one or the other.")
+        hear = hearing(
+            model,
+            lm=lm,
+            language=language,
+            vocabulary=vocabulary,
+            align_model=align_model,
+            jobs=jobs,
+            progress=progress,
+        )
+        heard = speakers_of(
+            corpus.recordings,
+            hear,
+            language=language,
+            channel=channel,
+            jobs=jobs,
+            progress=progress,
+        )
+    elif isinstance(model, PretrainedRecogniser) or model is None or _names_pretrained(model):
         if joined or nbest is not None or lattices:
             remedy = "Favour words with --vocabulary, or name a model of Sonorant's with --model."
             cause = "the pretrained recogniser takes no language model and keeps no lattice"
