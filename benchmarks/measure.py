@@ -33,11 +33,14 @@ def report(name: str, result: object) -> None:
     print(json.dumps({name: result}), flush=True)
 
 
-def write_wav(path: Path, samples: np.ndarray, rate: int = RATE) -> None:
+def write_wav(path: Path, samples: np.ndarray, rate: int = RATE, *, repeats: int = 1) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     with wave.open(str(path), "wb") as file:
         file.setparams((1, 2, rate, 0, "NONE", ""))
-        file.writeframes(np.clip(np.rint(samples * 32768), -32768, 32767).astype("<i2").tobytes())
+        for _ in range(repeats):
+            file.writeframes(
+                np.clip(np.rint(samples * 32768), -32768, 32767).astype("<i2").tobytes()
+            )
 
 
 def decode(path: Path) -> np.ndarray:

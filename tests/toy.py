@@ -23,7 +23,22 @@ BANDS = {"s": (4500, 7500), "ʃ": (2000, 4000), "f": (800, 7000)}
 LEVELS = {"m": 0.3, "s": 0.25, "ʃ": 0.3, "f": 0.06}
 WORDS = {
     word: tuple(word.replace("sh", "ʃ"))
-    for word in "masi shumo fesa amis sofu mesh ifo sumash fimu osha mof sime shafe a".split()
+    for word in [
+        "masi",
+        "shumo",
+        "fesa",
+        "amis",
+        "sofu",
+        "mesh",
+        "ifo",
+        "sumash",
+        "fimu",
+        "osha",
+        "mof",
+        "sime",
+        "shafe",
+        "a",
+    ]
 }
 
 

@@ -26,7 +26,9 @@ def tied(effect, leaves, seed=0):
     around = [PAUSE, 2, 3, 4, 5]
     contexts = np.array(list(product(around, around[1:], around, Place, range(3))), np.int32)
     means = effect(contexts, rng).astype(float)
-    seen = ContextMoments(contexts, 100 * np.hstack([np.ones((len(means), 1)), means, means**2 + 1]))
+    seen = ContextMoments(
+        contexts, 100 * np.hstack([np.ones((len(means), 1)), means, means**2 + 1])
+    )
     tree = grow_tree(seen, flat.tree.roots, phone_questions(seen, flat.tree.roots), leaves)
     return Hmms(flat.phones, tree, np.full(tree.state_count, 0.5, "f4"))
 
@@ -60,7 +62,9 @@ def test_the_graph_holds_exactly_the_ways_to_say_the_text(readings):
                     said += [(PAUSE, 0)] * pause
                 units, places = np.array(said, np.int32).T
                 rows = hmms.tied_states(path_contexts(units, places))
-                parts = [["pause"] if u == PAUSE else r[:3] for u, r in zip(units, rows, strict=True)]
+                parts = [
+                    ["pause"] if u == PAUSE else r[:3] for u, r in zip(units, rows, strict=True)
+                ]
                 expected.add(tuple(state for part in parts for state in part))
     graph = text_graph(tokens, LEXICON, hmms, Pauses()).compile(hmms)
     assert state_sequences(graph, list(range(5))) == expected

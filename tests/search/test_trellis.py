@@ -53,19 +53,25 @@ def test_both_agree_with_hmmlearn():
     hmm.emissionprob_ = rng.dirichlet(np.ones(7), 4)
     symbols = rng.integers(7, size=(150, 1))
     arcs = [(a + 1, b + 1, np.log(p)) for (a, b), p in np.ndenumerate(hmm.transmat_)]
-    arcs += [arc for n in range(4) for arc in ((0, n + 1, np.log(hmm.startprob_[n])), (n + 1, 5, 0))]
+    arcs += [
+        arc for n in range(4) for arc in ((0, n + 1, np.log(hmm.startprob_[n])), (n + 1, 5, 0))
+    ]
     graph = graph_of([SILENT, 0, 1, 2, 3, SILENT], arcs)
     scores = np.log(hmm.emissionprob_.T[symbols[:, 0]]).astype("f4")
     path = viterbi(graph, TableScorer(4), scores, beam=np.inf)
     assert path.score == pytest.approx(hmm.decode(symbols)[0], abs=1e-3)
     found = forward_backward(graph, TableScorer(4), scores, beam=np.inf)
-    np.testing.assert_allclose(dense(found, (150, 6))[:, 1:5], hmm.predict_proba(symbols), atol=1e-3)
+    np.testing.assert_allclose(
+        dense(found, (150, 6))[:, 1:5], hmm.predict_proba(symbols), atol=1e-3
+    )
 
 
 def test_each_state_of_a_chain_is_left_once():
     scores = np.random.default_rng(0).normal(size=(90, 12)).astype("f4")
     found = forward_backward(chain(12), TableScorer(12), scores, beam=np.inf)
-    np.testing.assert_allclose(np.bincount(found.nodes, found.weights - found.stays)[1:], 1, atol=5e-3)
+    np.testing.assert_allclose(
+        np.bincount(found.nodes, found.weights - found.stays)[1:], 1, atol=5e-3
+    )
 
 
 @pytest.mark.parametrize("frames_a_state", [1, 3])

@@ -113,7 +113,9 @@ def test_a_long_recording_with_chat_an_unread_chapter_and_three_readings(align):
     unread = ["sofu", "sofu", "ifo"] * 150
     result = align(np.concatenate(parts), " ".join(passage + unread + passage + passage))
 
-    truth = [(w, s + a, s + b) for r, s in zip(readings, starts, strict=False) for w, a, b in r.words]
+    truth = [
+        (w, s + a, s + b) for r, s in zip(readings, starts, strict=False) for w, a, b in r.words
+    ]
     assert len(marked(result, Status.NOT_SPOKEN)) == len(unread)
     assert np.mean(errors(result, truth) < 0.03) > 0.95
     extra = sum(word.end - word.start for word in marked(result, Status.UNTRANSCRIBED))
@@ -182,7 +184,9 @@ def test_each_bad_input_is_named_and_the_others_are_written(toy_folder, toy_mode
 def test_a_phone_that_the_model_lacks_is_named_before_any_work(toy_folder, toy_model, tmp_path):
     extra = toy.write_dictionary(tmp_path / "extra.dict", {"zoo": "zu", "mu": "mu"})
     with pytest.raises(UsageError, match=r"z \(in zoo\)"):
-        sonorant.align(toy_folder / "corpus", model=toy_model, dictionary=extra, progress=pytest.fail)
+        sonorant.align(
+            toy_folder / "corpus", model=toy_model, dictionary=extra, progress=pytest.fail
+        )
 
 
 def test_without_a_model_that_fits_one_is_trained_and_saved(toy_folder, tmp_path):

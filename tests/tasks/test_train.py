@@ -124,14 +124,15 @@ def test_bad_files_are_named_and_the_rest_trains(toy_folder, tmp_path, run):
     (corpus / "01.lab").unlink()
     (corpus / "02.lab").write_text("masi " * 200)
     (corpus / "03.lab").write_text((corpus / "03.lab").read_text() + " [cough] 日")
+    (corpus / "04.lab").write_text("sofu ifo sofu ifo sofu ifo")
     options = ["--dictionary", toy_folder / "toy.dict", "--start", "flat", "-o", tmp_path / "m"]
     status, _, messages = run("train", corpus.parent, *options)
     failed = [line for line in messages.splitlines() if line.startswith("failed")]
     assert status == 1
-    assert [sum(f"0{n}.wav" in line for line in failed) for n in range(4)] == [1, 1, 1, 0]
+    assert [sum(f"0{n}.wav" in line for line in failed) for n in range(5)] == [1, 1, 1, 0, 1]
     assert "more text than the audio can hold" in messages
     assert "spoken noise: 日" in messages
-    assert json.loads(run("info", tmp_path / "m", "--json")[1])["utterances"] == 81
+    assert json.loads(run("info", tmp_path / "m", "--json")[1])["utterances"] == 80
 
 
 def test_wrong_requests_are_refused_before_any_work(toy_folder):

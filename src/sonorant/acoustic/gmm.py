@@ -28,8 +28,8 @@ class Occupancy(NamedTuple):
         count = len(owners)
         return cls(np.arange(count, dtype=np.int32), owners, np.ones(count, np.float32))
 
-    def select(self, which: "np.ndarray | slice") -> "Occupancy":
-        return Occupancy(*(column[which].copy() for column in self))
+    def select(self, which: np.ndarray | slice) -> "Occupancy":
+        return self._make(column[which].copy() for column in self)
 
 
 class _Packed(NamedTuple):

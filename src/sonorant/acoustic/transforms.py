@@ -15,12 +15,12 @@ from sonorant.jit import kernel
 from sonorant.types import Doubles, Floats, Ints
 
 _BATCH = 256  # frames whose outer products stay in the cache
-_SPEAKER_PRIOR = float(__import__("os").environ.get("FP", 300.0))  # frames' worth of pull towards no transform
+_SPEAKER_PRIOR = 300.0  # frames' worth of pull towards no transform
 _PRIOR_DRAWS = 2000
 
 
 class RowStatistics(NamedTuple):
-    count: float
+    frames: float
     quadratic: Doubles  # G: (size, columns, columns)
     linear: Doubles  # k: (size, columns)
 
@@ -69,13 +69,13 @@ def fmllr(gmm: Gmm, frames: Floats, gaussians: Occupancy) -> Floats:
     It is smoothed with frames drawn from the model itself, so that a few words are safe.
     """
     heard, prior = fmllr_statistics(gmm, frames, gaussians), _own_statistics(gmm)
-    weight = _SPEAKER_PRIOR / prior.count
+    weight = _SPEAKER_PRIOR / prior.frames
     smoothed = RowStatistics(
-        heard.count + _SPEAKER_PRIOR,
+        heard.frames + _SPEAKER_PRIOR,
         heard.quadratic + weight * prior.quadratic,
         heard.linear + weight * prior.linear,
     )
-    return _solve(smoothed, int(__import__("os").environ.get("SWEEPS", 8)))
+    return _solve(smoothed, 8)
 
 
 def transformed(frames: Floats, affine: Floats) -> Floats:
@@ -99,7 +99,7 @@ def _own_statistics(gmm: Gmm) -> RowStatistics:
 
 
 def _solve(statistics: RowStatistics, sweeps: int) -> Floats:
-    rows = _update_rows(statistics.count, statistics.quadratic, statistics.linear, sweeps)
+    rows = _update_rows(statistics.frames, statistics.quadratic, statistics.linear, sweeps)
     return rows.T.astype(np.float32, order="C")
 
 

@@ -11,6 +11,7 @@ from sonorant import __version__
 from sonorant.cli.align import align
 from sonorant.cli.check import check
 from sonorant.cli.lm import lm
+from sonorant.cli.meeting import meeting
 from sonorant.cli.score import score
 from sonorant.cli.terminal import say, show_messages
 from sonorant.cli.train import info, train
@@ -27,6 +28,7 @@ app = typer.Typer(
 app.add_typer(score, name="score")
 app.add_typer(lm, name="lm")
 app.command()(transcribe)
+app.command()(meeting)
 app.command()(align)
 app.command()(train)
 app.command()(check)
@@ -49,7 +51,6 @@ def _sonorant(
 
 
 def main() -> None:
-    gc.set_threshold(100_000)  # a run makes many objects and few cycles
     show_messages()
     if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe may not take phonetic symbols
         sys.stdout.reconfigure(errors="backslashreplace")

@@ -11,7 +11,8 @@ from sonorant.types import Bools, Floats, State
 # about their speaker.
 _MEAN_PRIOR = 30
 _VARIANCE_PRIOR = 200
-_LOUD_RANGE = 7.0  # in natural logarithms of energy: 30 dB
+_LOUD_RANGE, _STEADY = 7.0, 1.2  # in natural logarithms of energy: 30 and 5 dB
+_STEADY_FRAMES = 50
 
 
 class Voice(NamedTuple):
@@ -31,6 +32,14 @@ def loud(frames: Floats) -> Bools:
     floor, peak = energy[len(energy) // 20], energy[-1 - min(len(energy) // 50, 100)]
     chosen: Bools = frames[:, 0] >= max(peak - _LOUD_RANGE, floor + 0.2 * (peak - floor))
     return chosen
+
+
+def steady(frames: Floats) -> Bools:
+    """The frames in half-seconds whose level hardly changes, as that of speech always does."""
+    starts = np.arange(0, max(len(frames) - _STEADY_FRAMES, 0) + 1, _STEADY_FRAMES)
+    ranges = np.maximum.reduceat(frames[:, 0], starts) - np.minimum.reduceat(frames[:, 0], starts)
+    flat = (ranges < _STEADY) & (len(frames) >= _STEADY_FRAMES)
+    return np.repeat(flat, np.diff(starts, append=len(frames)))
 
 
 def measure_voice(pieces: Sequence[Floats], typical: Voice | None = None) -> Voice:

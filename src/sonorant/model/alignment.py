@@ -59,7 +59,9 @@ def joined(occupancies: list[Occupancy], lengths: list[int]) -> Occupancy:
     """The occupancy of pieces of these lengths, laid end to end."""
     frames, owners, weights = (np.concatenate(column) for column in zip(*occupancies, strict=True))
     starts = np.cumsum([0, *lengths[:-1]], dtype=np.int32)
-    return Occupancy(frames + np.repeat(starts, [len(o.frames) for o in occupancies]), owners, weights)
+    return Occupancy(
+        frames + np.repeat(starts, [len(o.frames) for o in occupancies]), owners, weights
+    )
 
 
 @kernel

@@ -48,7 +48,14 @@ _REACH, _SPREAD = 0.02, 0.012  # of the search for the change between two sounds
 _PAUSE_REACH, _PAUSE_SPREAD = 0.1, 0.06
 
 _QUIET, _VOWEL, _SEMIVOWEL, _NASAL, _STOP, _OTHER = range(6)
-_KINDS = {"vowel": _VOWEL, "liquid": _SEMIVOWEL, "glide": _SEMIVOWEL, "nasal": _NASAL, "stop": _STOP, "affricate": _STOP}
+_KINDS = {
+    "vowel": _VOWEL,
+    "liquid": _SEMIVOWEL,
+    "glide": _SEMIVOWEL,
+    "nasal": _NASAL,
+    "stop": _STOP,
+    "affricate": _STOP,
+}
 
 
 @cache
@@ -78,7 +85,11 @@ class Refiner:
 
     @classmethod
     def train(
-        cls, phones: Sequence[str], voice: Voice, step: float, aligned: Iterable[tuple[Floats, Alignment]]
+        cls,
+        phones: Sequence[str],
+        voice: Voice,
+        step: float,
+        aligned: Iterable[tuple[Floats, Alignment]],
     ) -> Self:
         """From normalised fine cepstra, and their alignments in frames of `step` seconds."""
         bases = np.unique([base_phone(phone) for phone in phones], return_inverse=True)[1]
@@ -89,14 +100,21 @@ class Refiner:
             bounds = found.bounds * (step / STEP)
             unit = np.searchsorted(bounds[1:-1], np.arange(len(frames)) + 0.5)
             part = _PARTS * (np.arange(len(frames)) + 0.5 - bounds[unit]) / np.diff(bounds)[unit]
-            part = np.minimum(part.astype(np.int32), _PARTS - 1) * (found.units[unit] >= FIRST_PHONE)
+            part = np.minimum(part.astype(np.int32), _PARTS - 1) * (
+                found.units[unit] >= FIRST_PHONE
+            )
             states = first_states[found.units[unit]] + part
             moments += gather_moments(frames, Occupancy.of_path(states), count)
         shifts = np.zeros((len(first_states),) * 2, np.float32)
         return cls(voice, GmmEstimator().initialise(moments), first_states, shifts)
 
     def times(
-        self, phones: tuple[str, ...], found: Alignment, times: Doubles, spectra: Floats, fine: Floats
+        self,
+        phones: tuple[str, ...],
+        found: Alignment,
+        times: Doubles,
+        spectra: Floats,
+        fine: Floats,
     ) -> Doubles:
         """Better `times` for the boundaries of the units. The first and the last stay.
 
@@ -140,7 +158,9 @@ class Refiner:
         return cls(Voice.from_state(state["voice"]), scorer, first_states, state["shifts"])
 
 
-def without_articulatory_pauses(found: Alignment, phones: tuple[str, ...], step: float) -> Alignment:
+def without_articulatory_pauses(
+    found: Alignment, phones: tuple[str, ...], step: float
+) -> Alignment:
     """A brief silence is part of a sound: the closure of the stop before or after it, or the
     glottal onset of the vowel after it."""
     kinds, bounds = _kinds(phones)[found.units], found.bounds.copy()
@@ -183,7 +203,10 @@ def _chain(
     units: Ints, first_states: Ints, bounds: Doubles, frame_count: int
 ) -> tuple[Ints, Ints, Ints]:
     """The units' states in a row; and for each node of their chain, its unit and its window."""
-    states, owners = np.empty(_PARTS * len(units), np.int32), np.zeros(_PARTS * len(units) + 2, np.int32)
+    states, owners = (
+        np.empty(_PARTS * len(units), np.int32),
+        np.zeros(_PARTS * len(units) + 2, np.int32),
+    )
     windows, count = np.zeros((2, len(owners)), np.int32), 0
     for i in range(len(units)):
         # The edge of a pause is less sure than the edge between two sounds.

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sonorant.acoustic.transforms import transformed
-from sonorant.features.normalise import normalise
+from sonorant.features.normalise import normalise, steady
 from sonorant.model.alignment import Alignment, best_alignment, joined
 from sonorant.model.boundaries import fine_cepstra, fine_spectra, without_articulatory_pauses
 from sonorant.model.model import Model
@@ -19,6 +19,7 @@ from sonorant.transcript import Word
 from sonorant.types import Floats, Ints
 
 BEAM = 300.0
+_NOT_SPEECH = 50.0  # what speech in general loses on digital silence, hum and hiss
 
 
 class Match(NamedTuple):
@@ -34,7 +35,8 @@ class Speech:
     def __init__(self, model: Model, pieces: Sequence[Floats]) -> None:
         """The pieces are samples at the model's rate."""
         self._model, self._pieces, self._noise = model, pieces, model.hmms.noise_state
-        self.features = model.features([model.front_end(samples) for samples in pieces])
+        frames = [model.front_end(samples) for samples in pieces]
+        self.features, self._steady = model.features(frames), steady(np.concatenate(frames))
         self.scorer = model.unadapted_scorer
         self._extended: list[Floats] = []
 
@@ -75,7 +77,7 @@ class Speech:
             if match:
                 found = without_articulatory_pauses(match.alignment, phones, step)
                 evidence = np.add.reduceat(match.evidence, found.bounds[:-1], dtype=float)
-                times = found.bounds * step
+                times = found.bounds.astype(np.float64) * step
                 times[-1] = len(self._pieces[i]) / rate
                 times = starts[i] + refiner.times(phones, found, times, spectra[i], fine[i])
                 words[i] = timed_words(
@@ -88,6 +90,7 @@ class Speech:
         if not self._extended:
             frames = np.concatenate(self.features)
             scores = self.scorer.score(frames, np.array([self._noise], np.int32))
+            scores -= np.float32(_NOT_SPEECH) * self._steady
             ends = np.cumsum([len(features) for features in self.features])
             self._extended = np.split(np.hstack([frames, scores.T]), ends[:-1])
         return self._extended[piece]

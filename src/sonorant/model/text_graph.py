@@ -26,9 +26,10 @@ _ALONE, _FIRST, _INSIDE, _LAST = map(int, Place)
 class Tolerance(NamedTuple):
     """What it costs a path to depart from the text."""
 
-    skip_first: float  # a word that was not spoken
-    skip_next: float  # each further one in a row
+    # Ways to skip words that were not spoken: the cost of the first, and of each further one.
+    skips: tuple[tuple[float, float], ...]
     extra_speech: float  # a stretch of speech that is not in the text
+    replacing: float = 0.0  # skipping a word right after such a stretch, which stands in for it
 
 
 class Spoken(NamedTuple):
@@ -57,7 +58,8 @@ def text_graph(
     tolerance: Tolerance | None = None,
 ) -> TextGraph:
     builder = _Builder(tokens, lexicon, hmms, pauses)
-    ends, left, skip = [builder.node(NO_UNIT)], None, None
+    ends, left = [builder.node(NO_UNIT)], None
+    skipping: dict[int, list[int]] = {}  # the last node on each way of skipping
     before: list[int] = []  # the nodes that could have led into the previous token
     for index in range(len(tokens) + 1):
         readings = _readings(tokens[index]) if index < len(tokens) else None
@@ -65,13 +67,14 @@ def text_graph(
         if readings and left is not None:
             pause_weight = builder.pause_weight(left, readings[0][0])
         exits = list(ends)
-        if tolerance and index:
-            previous, skip = skip, builder.node(NO_UNIT)
+        for way, (first, further) in enumerate(tolerance.skips if tolerance and index else ()):
+            skip = builder.node(NO_UNIT)
             # A guessed pronunciation may fit badly although its word was said.
             doubt = _GUESS_DOUBT * builder.guessed_last
-            builder.join(before, skip, -tolerance.skip_first - doubt)
-            if previous is not None:
-                builder.join([previous], skip, -tolerance.skip_next)
+            builder.join(before[:-1], skip, -first - doubt)
+            builder.join(before[-1:], skip, -(first if way else tolerance.replacing) - doubt)
+            builder.join(skipping.get(way, []), skip, -further)
+            skipping[way] = [skip]
             exits.append(skip)
         pause = builder.node(PAUSE)
         builder.join(exits, pause, pause_weight)
@@ -141,9 +144,7 @@ class _Builder:
     def pause_weight(self, left: str, right: str) -> float:
         return PRIOR_WEIGHT * self._pauses.log_odds(left, right)
 
-    def reading(
-        self, token: int, words: tuple[str, ...], exits: list[int]
-    ) -> list[int]:
+    def reading(self, token: int, words: tuple[str, ...], exits: list[int]) -> list[int]:
         """Add a sequence of words after `exits`, and return its last nodes."""
         ends = self._word(token, words[0], exits)
         for left, word in pairwise(words):
@@ -172,7 +173,7 @@ class _Builder:
 
     def finish(self) -> TextGraph:
         for node, place in enumerate(self._places):
-            if place == _FIRST or place == _INSIDE:
+            if place in (_FIRST, _INSIDE):
                 self._arcs += (node, node + 1, 0.0)
         units, places, owners = np.array([self._units, self._places, self._owners], np.int32)
         arcs = np.array(self._arcs).reshape(-1, 3).T

@@ -23,7 +23,7 @@ def compile_graph(graph: UnitGraph, hmms: Hmms) -> Graph:
     origins, contexts, *arcs = _with_contexts(
         graph.units, graph.places, *graph.arcs, hmms.uses_context
     )
-    return hmms.unroll(graph.units[origins], hmms.tied_states(contexts), origins, Arcs(*arcs))
+    return hmms.unroll(graph.units[origins], hmms.tied_states(contexts), origins, Arcs._make(arcs))
 
 
 def path_contexts(units: Ints, places: Ints) -> Ints:
@@ -36,9 +36,7 @@ def path_contexts(units: Ints, places: Ints) -> Ints:
 
 
 @kernel
-def _neighbours(
-    units: Ints, near: Ints, far: Ints, uses_context: Bools
-) -> tuple[Ints, Ints, Ints]:
+def _neighbours(units: Ints, near: Ints, far: Ints, uses_context: Bools) -> tuple[Ints, Ints, Ints]:
     """The different contexts at the far ends of each node's arcs, as offsets and values; and
     for each arc, which of its near node's contexts it brings."""
     offsets, order = group_arcs(near, len(units))

@@ -12,7 +12,9 @@ from sonorant.transcript import Phone, Status, Word
 from sonorant.types import Doubles
 
 _SAME_STRETCH = 1.0  # seconds of pause that untranscribed speech may hold
+_SHORTEST_STRETCH = 0.04  # less is a click
 _SPREAD = 8.0  # of one frame's evidence
+_PRIOR = 2.0  # log odds that a word of a transcript is right
 
 
 def timed_words(
@@ -30,7 +32,11 @@ def timed_words(
     than speech in general does, as a sum of log-likelihood ratios; `clarity` is the speaker's
     usual evidence for a frame.
     """
-    edges, units, owners = times.round(7).tolist(), alignment.units.tolist(), alignment.owners.tolist()
+    edges, units, owners = (
+        times.round(7).tolist(),
+        alignment.units.tolist(),
+        alignment.owners.tolist(),
+    )
     lengths = alignment.bounds[1:] - alignment.bounds[:-1]
     # Right and wrong words lie about equally far on either side of this.
     margins = evidence - (0.3 * max(clarity, 0.0) - 1) * lengths
@@ -42,10 +48,12 @@ def timed_words(
     for token, run in groupby(spoken, token_of.__getitem__):
         members = list(run)
         if token == UNTRANSCRIBED:
+            before = len(words)
             for i in members:
-                joins = i > members[0] and edges[i] - words[-1].end < _SAME_STRETCH
+                joins = len(words) > before and edges[i] - words[-1].end < _SAME_STRETCH
                 start = words.pop().start if joins else edges[i]
-                words.append(Word("", start, edges[i + 1], 0.0, Status.UNTRANSCRIBED))
+                if edges[i + 1] - start >= _SHORTEST_STRETCH:
+                    words.append(Word("", start, edges[i + 1], 0.0, Status.UNTRANSCRIBED))
             continue
         start, end = edges[members[0]], edges[members[-1] + 1]
         if next_token < token:
@@ -68,4 +76,4 @@ def unspoken(tokens: Sequence[Token], time: float) -> list[Word]:
 
 def _confidence(margin: float, frames: int) -> float:
     """The logistic function of the margin in standard errors."""
-    return int(500.5 + 500 * tanh(margin / (2 * _SPREAD * sqrt(frames)))) / 1000
+    return int(500.5 + 500 * tanh((_PRIOR + margin / (_SPREAD * sqrt(frames))) / 2)) / 1000

@@ -134,8 +134,9 @@ def _section(
         room = (block[1] - block[0]) // (2 * order + 2) + 1
         floats, lines = np.empty((2, room), np.float32), np.empty(room, np.int32)
         ngrams = _Ngrams(np.empty((room, order), np.int32), floats[0], floats[1], lines)
-        count, passed, fault = _read_ngrams(data, *block, *table, *ngrams)
-        return _Ngrams(*(column[:count] for column in ngrams)), passed, fault
+        words, weights, backoffs, _ = ngrams
+        count, passed, fault = _read_ngrams(data, *block, *table, words, weights, backoffs, lines)
+        return _Ngrams._make(column[:count] for column in ngrams), passed, fault
 
     parts = []
     for ngrams, passed, fault in parallel_map(parse, blocks):

@@ -4,7 +4,7 @@ import numpy as np
 
 from sonorant.errors import UsageError
 from sonorant.ngram.model import BEGIN, END, NEVER, UNKNOWN, NgramModel
-from sonorant.types import Bools, Doubles
+from sonorant.types import Array, Bools, Doubles
 
 _LEAST_MASS = 1e-7  # what is left for backing off is no more exact than this
 
@@ -57,7 +57,7 @@ def set_backoffs(model: NgramModel) -> None:
         model.backoffs[: len(left)] += np.log(left / lower_left)
 
 
-def _left_over(mass: Doubles) -> Doubles:
+def _left_over(mass: Array) -> Array:
     return np.maximum(1 - mass, _LEAST_MASS)
 
 

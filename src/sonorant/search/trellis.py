@@ -81,7 +81,13 @@ def forward_backward(
 
 
 def _forward(
-    graph: Graph, scorer: Scorer, frames: Floats, beam: float, scale: float, windows: Ints | None, summing: bool
+    graph: Graph,
+    scorer: Scorer,
+    frames: Floats,
+    beam: float,
+    scale: float,
+    windows: Ints | None,
+    summing: bool,
 ) -> tuple[_Trellis, float] | None:
     node_count, frame_count = len(graph.states), len(frames)
     if windows is None:

@@ -19,14 +19,17 @@ from sonorant.text.tokens import Token
 from sonorant.transcript import Status, Word
 from sonorant.types import Floats
 
-_TRUSTING = Tolerance(skip_first=190.0, skip_next=40.0, extra_speech=100.0)
+_TRUSTING = Tolerance(skips=((190.0, 40.0),), extra_speech=100.0, replacing=20.0)
 # Once a text has one mistake, more are likely. By clarity: the cost of a departure then,
 _CLARITIES, _COSTS = (2.0, 6.0), (130.0, 50.0)
 # and what a frame of untranscribed speech gets over speech in general.
 _BONUSES = (-5.0, 0.0)
+_ADAPTATION_GAIN = 1.0  # in clarity, at the least
+_CLEAN_RUN = 100  # frames of words
 _FIRST_BEAM = 220.0  # the first pass only serves to adapt
 _MOST_WORDS_A_SECOND, _SPARE_WORDS = 8, 40
-_NEXT_SKIP, _WIDE_BEAM = 5.0, 700.0  # together, they let a path skip over a hundred words
+_PASSAGE = 250.0  # to skip several words; skipping all of them costs as much again
+_WIDE_BEAM = 700.0
 
 
 class Aligner:
@@ -45,14 +48,17 @@ class Aligner:
         """For each piece, a word for every token and for each stretch of untranscribed speech."""
         speech = Speech(self.model, [piece.samples for piece in pieces])
         texts = [_Text(self.model, _sought(piece), _TRUSTING) for piece in pieces]
-        matches = [text.match(speech, i, 0.0, _FIRST_BEAM) for i, text in enumerate(texts)]
-        clarity = typical_evidence(matches) + speech.adapt(matches)  # adapting gains 1 or more
+        around = min(piece.clarity for piece in pieces)
+        matches = [text.match(speech, i, around, _FIRST_BEAM) for i, text in enumerate(texts)]
+        clarity = max(around, _clarity(matches)) + _ADAPTATION_GAIN * speech.adapt(matches)
         matches = [text.match(speech, i, clarity) for i, text in enumerate(texts)]
-        clarity = typical_evidence(matches)
+        clarity = max(clarity, _clarity(matches))
         cost = float(np.interp(clarity, _CLARITIES, _COSTS))
         for i, match in enumerate(matches):
             if match and _departs(match):
-                text = _Text(self.model, match.tokens, Tolerance(cost, _NEXT_SKIP, cost))
+                passage = _PASSAGE, _PASSAGE / max(len(match.tokens), 50)
+                lenient = Tolerance(((cost, cost), passage), cost - 10, _TRUSTING.replacing)
+                text = _Text(self.model, match.tokens, lenient)
                 matches[i] = text.match(speech, i, clarity, _WIDE_BEAM)
         words = speech.words(matches, [piece.start for piece in pieces])
         return [_completed(found, piece) for found, piece in zip(words, pieces, strict=True)]
@@ -68,6 +74,23 @@ class _Text:
         bonus = np.float32(np.interp(clarity, _CLARITIES, _BONUSES))
         graph = self._graph._replace(weights=self._graph.weights + bonus * self._untranscribed)
         return speech.match(piece, self._tokens, self._text, graph, beam)
+
+
+def _clarity(matches: Sequence[Match | None]) -> float:
+    """Words that lie scattered in untranscribed speech are chance finds, and do not count."""
+    runs = []
+    for match in filter(None, matches):
+        found = match.alignment
+        said, breaks = found.in_phone(), found.bounds[:-1][found.owners == UNTRANSCRIBED]
+        runs += (
+            np.split(match.evidence[said], np.cumsum(said)[breaks])
+            if len(breaks)
+            else [match.evidence[said]]
+        )
+    evidence = np.concatenate(
+        [run for run in runs if len(run) >= _CLEAN_RUN or len(runs) == len(matches)] or [[]]
+    )
+    return float(evidence.mean()) if len(evidence) else typical_evidence(matches)
 
 
 def _departs(match: Match) -> bool:

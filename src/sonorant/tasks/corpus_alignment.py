@@ -12,7 +12,7 @@ from sonorant.model.text_graph import fewest_frames
 from sonorant.tasks.aligner import Aligner
 from sonorant.tasks.pieces import Piece, map_by_voice
 from sonorant.tasks.pins import Pin, divided, find_pins, with_pins
-from sonorant.tasks.utterances import Span, split_transcribed, too_much_text
+from sonorant.tasks.utterances import Span, mismatch, split_transcribed, too_much_text
 from sonorant.tasks.verdict import doubts, is_mismatch
 from sonorant.text.tokens import Token
 from sonorant.transcript import Status, Transcript, Utterance, Word
@@ -65,13 +65,7 @@ class CorpusAlignment:
             frames = round((piece.end - piece.start) / model.front_end.step)
             if fewest_frames(piece.tokens, model.lexicon, model.hmms) > frames:
                 return too_much_text(recording, piece)
-        if is_mismatch(words):
-            return SonorantError(
-                "the transcript does not match the speech: it seems to belong to another recording",
-                "Check the pairing, the channel and the language.",
-                path=recording.audio.path,
-            )
-        return None
+        return mismatch(recording.audio.path) if is_mismatch(words) else None
 
     def _joined(self, recording: Recording, pieces: list[tuple[Piece, list[Word]]]) -> Transcript:
         given, audio, pins = recording.transcript, recording.audio, self._pins.pop(id(recording))
@@ -88,7 +82,9 @@ class CorpusAlignment:
         transcript = Transcript(
             tuple(utterances), duration, audio.path, given.tiers, self._model.lexicon.language
         )
-        return replace(transcript, timing="aligner", doubts=(*audio.faults, *doubts(transcript.words)))
+        return replace(
+            transcript, timing="aligner", doubts=(*audio.faults, *doubts(transcript.words))
+        )
 
 
 def _filled(utterance: Utterance, words: list[Word], speaker: str, duration: float) -> Utterance:
@@ -105,4 +101,6 @@ def _filled(utterance: Utterance, words: list[Word], speaker: str, duration: flo
 def _clipped(word: Word, duration: float) -> Word:
     """Resampling can add a fraction of a sample, and a given time can lie past the end."""
     phones = tuple(replace(phone, end=min(phone.end, duration)) for phone in word.phones)
-    return replace(word, start=min(word.start, duration), end=min(word.end, duration), phones=phones)
+    return replace(
+        word, start=min(word.start, duration), end=min(word.end, duration), phones=phones
+    )

@@ -75,6 +75,7 @@ def read_examples(
             if fewest_frames(piece.tokens, lexicon, hmms) > len(example.frames):
                 on_failure(too_much_text(recording, piece))
             else:
+                example.source = recording.audio.path
                 grouped.setdefault(leader, []).append(example)
     if not grouped:
         raise SonorantError("no recording is left to train on", "Mend the problems above.")

@@ -30,6 +30,7 @@ class Piece:
     voice: Hashable = None  # pieces with the same one are adapted together; None stands alone
     tokens: Sequence[Token] = ()
     utterance: int = 0  # its index in the recording's transcript
+    clarity: float = 0.0  # of the speech around it to the unadapted model, if that is known
 
 
 @dataclass(eq=False)
@@ -67,7 +68,8 @@ def map_by_voice(
         gathering: dict[Hashable, list[Piece]] = {}
         splits = parallel_map(try_split, recordings, jobs)
         for recording, pieces in zip(recordings, splits, strict=True):
-            waiting.append(entry := _Open(recording))
+            entry: _Open[Result] = _Open(recording)
+            waiting.append(entry)
             heard = set()
             try:
                 if isinstance(pieces, SonorantError):

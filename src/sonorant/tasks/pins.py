@@ -30,7 +30,9 @@ def find_pins(transcript: Transcript, lexicon: Lexicon) -> dict[int, list[Pin]]:
     times = sorted({mark.start for tier in tiers for mark in tier.marks})
     pins: dict[int, list[Pin]] = {}
     if times:
-        edges = [(u, e) for u, own in enumerate(transcript.utterances) for e in _edges(own, lexicon)]
+        edges = [
+            (u, e) for u, own in enumerate(transcript.utterances) for e in _edges(own, lexicon)
+        ]
         for time in times:
             nearest = min((abs(edge.time - time) for _, edge in edges), default=_FARTHEST)
             if nearest >= _FARTHEST:

@@ -13,7 +13,7 @@ from sonorant.errors import SonorantError, UsageError
 from sonorant.features.front_end import FRONT_ENDS
 from sonorant.files import atomic_write
 from sonorant.lexicon.dictionary import read_dictionary
-from sonorant.lexicon.lexicon import build_lexicon
+from sonorant.lexicon.lexicon import Lexicon, build_lexicon
 from sonorant.lexicon.phones import read_classes
 from sonorant.lexicon.rules import read_rules
 from sonorant.lm.training import sentences_of, stored_language_model
@@ -22,13 +22,14 @@ from sonorant.model.model import Model
 from sonorant.scoring.boundaries import labels_of
 from sonorant.tasks.corpus_alignment import CorpusAlignment
 from sonorant.tasks.examples import read_examples
+from sonorant.tasks.utterances import mismatch
 from sonorant.training.conventions import learn_conventions
 from sonorant.training.discriminative import DISCRIMINATIVE
 from sonorant.training.recipe import FROM_FLAT, Plan, flat_model
 from sonorant.training.run import run_stages
 from sonorant.training.seed import FROM_SEED, borrowed
 from sonorant.transcript import Transcript
-from sonorant.types import Progress, StrPath, no_progress
+from sonorant.types import Progress, State, StrPath, no_progress
 
 logger = logging.getLogger(__name__)
 
@@ -36,7 +37,7 @@ UNITS = ("triphone", "phone", "letter")
 ACOUSTIC_MODELS = ("gmm",)
 STARTS = ("auto", "flat", ENGLISH)
 
-_FEW_MINUTES = 600.0  # seconds of speech, below which a flat start does worse than borrowing
+_FEW_MINUTES = 600.0  # seconds of speech, too few for a flat start to learn every phone
 _LEAST_FOR_FLAT = 10.0
 _SURVEYED = 24  # recordings whose headers stand for the corpus
 _TELEPHONE_RATE = 8000
@@ -69,13 +70,19 @@ def train(
 ) -> Model:
     """Train a model, and write it to `output`. The same input gives the same model.
 
-    `start` is "flat", or "english" to adapt the bundled model; "auto" does that for under ten
-    minutes of speech. The model also stores a trigram of the transcripts and any further `text`
-    files. `rules` proposes pronunciation variants, and `classes` gives the decision
-    trees' questions. `corrected` is a folder of hand-corrected alignments of some of the
-    recordings, whose boundary conventions the model learns. `gaussians` caps the model's size. `on_failure` is told of each input that is left out. With an `output`, an
-    interrupted run goes on from its last finished stage when it is started again.
-    `discriminative` adds a stage of boosted MMI, for recognition.
+    Args:
+        start: "flat"; "english", to adapt the bundled model; or "auto", which does that for
+            under ten minutes of speech.
+        text: files of further text for the stored trigram, which always has the transcripts.
+        rules: a file of rules that propose pronunciation variants.
+        classes: a file of phonetic classes, as the decision trees' questions.
+        corrected: a folder of hand-corrected alignments of some of the recordings, whose
+            boundary conventions the model learns.
+        gaussians: a cap on the model's size.
+        discriminative: adds a stage of boosted MMI, for recognition.
+        on_failure: is told of each input that is left out.
+
+    With an `output`, an interrupted run goes on from its last finished stage when started again.
     """
     _check_name("units", units, UNITS)
     _check_name("features", features, FRONT_ENDS)
@@ -99,10 +106,7 @@ def train(
     )
     lexicon = plain if rules is None else plain.with_rules(read_rules(rules))
     questions = list(read_classes(classes).values()) if classes else []
-    texts = [text] if isinstance(text, str | os.PathLike) else text
-    said = [u.text for r in corpus.recordings if r.transcript for u in r.transcript.utterances]
-    sentences = sentences_of(said, language=plain.language, known=plain.knows)
-    language_model = stored_language_model(sentences, texts, plain).state()
+    language_model = _language_model(corpus.recordings, text, plain)
     rate, seconds = _survey(corpus.recordings)
     model = None
     if start == ENGLISH or (start == "auto" and units != "phone" and seconds < _FEW_MINUTES):
@@ -144,16 +148,16 @@ def train(
         jobs=jobs,
         progress=progress,
     )
+    for example in examples:
+        if not example.fits:
+            on_failure(mismatch(example.source))
     if truths:
-        found = CorpusAlignment(model, channel=channel, jobs=jobs).run([r for r, _ in truths])
-        pairs = zip((truth for _, truth in truths), (ours for _, ours in found), strict=True)
-        model, used = learn_conventions(model, [(t, o) for t, o in pairs if isinstance(o, Transcript)])
-        logger.info("Learned boundary conventions from %d corrected boundaries.", used)
+        model = _with_conventions(model, truths, channel, jobs)
     about = {
         "made_by": f"sonorant {__version__}",
         "units": units,
         "start": ENGLISH if stages is FROM_SEED else "flat",
-        "utterances": len(examples),
+        "utterances": sum(example.fits for example in examples),
         "hours": round(seconds / 3600, 3),
     }
     model = replace(model, stored_language_model=language_model, about=about)
@@ -175,6 +179,25 @@ def _check_output(path: Path) -> None:
     with atomic_write(path.with_name(f".{path.name}.probe")) as probe:
         probe.touch()
     path.with_name(f".{path.name}.probe").unlink()
+
+
+def _language_model(
+    recordings: Sequence[Recording], text: StrPath | Sequence[StrPath], lexicon: Lexicon
+) -> State:
+    said = [u.text for r in recordings if r.transcript for u in r.transcript.utterances]
+    sentences = sentences_of(said, language=lexicon.language, known=lexicon.knows)
+    texts = [text] if isinstance(text, str | os.PathLike) else text
+    return stored_language_model(sentences, texts, lexicon).state()
+
+
+def _with_conventions(
+    model: Model, truths: list[tuple[Recording, Transcript]], channel: int | None, jobs: int | None
+) -> Model:
+    found = CorpusAlignment(model, channel=channel, jobs=jobs).run([r for r, _ in truths])
+    pairs = zip((truth for _, truth in truths), (ours for _, ours in found), strict=True)
+    model, used = learn_conventions(model, [(t, o) for t, o in pairs if isinstance(o, Transcript)])
+    logger.info("Learned boundary conventions from %d corrected boundaries.", used)
+    return model
 
 
 def _corrections(

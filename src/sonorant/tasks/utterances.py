@@ -4,6 +4,7 @@ import logging
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from math import inf
+from pathlib import Path
 from typing import NamedTuple
 
 from sonorant.audio import Audio
@@ -26,6 +27,7 @@ class Span(NamedTuple):
     start: float
     end: float
     tokens: Sequence[Token]
+    clarity: float = 0.0  # of the speech around it, if that is known
 
 
 # Divides a long span, given its audio and channel.
@@ -47,7 +49,7 @@ def split_transcribed(
     cut: Cutter,
     divide: Callable[[int, Span], list[Span]] = lambda utterance, span: [span],
 ) -> Iterable[Piece]:
-    """`divide` may split an utterance, given by its index, at known times, and `cut` splits what is still too long."""
+    """`divide` may split the utterance of some index at known times; `cut`, what is too long."""
     assert recording.transcript
     audio, utterances = recording.audio, recording.transcript.utterances
     plans: dict[int | None, list[_Planned]] = {}
@@ -68,7 +70,7 @@ def split_transcribed(
         )
     (own_channel, planned), *others = plans.items()
     if len(planned) == 1 and not others:  # the usual case, which is read here and now
-        start, end, _ = planned[0].span
+        start, end, *_ = planned[0].span
         limit = min(end, start + LONGEST_PIECE + 1)
         (samples,) = audio.excerpts([(start, limit)], rate, channel=own_channel)
         if len(samples) <= LONGEST_PIECE * rate:
@@ -82,7 +84,7 @@ def _stream(
     for channel, planned in plans.items():
         short = []
         for plan in planned:
-            start, end, _ = plan.span
+            start, end, *_ = plan.span
             if min(end, audio.info().duration or inf) - start <= LONGEST_PIECE:
                 short.append(plan)
             else:  # one long text may cover many speakers, so its pieces adapt alone
@@ -94,10 +96,10 @@ def _stream(
 
 
 def _piece(plan: _Planned, samples: Floats, rate: int) -> Piece:
-    start, end, tokens = plan.span
+    start, end, tokens, clarity = plan.span
     if start + (len(samples) + 1) / rate < end:
         end = start + len(samples) / rate
-    return Piece(start, end, samples, plan.voice, tokens, plan.utterance)
+    return Piece(start, end, samples, plan.voice, tokens, plan.utterance, clarity)
 
 
 def too_much_text(recording: Recording, piece: Piece) -> SonorantError:
@@ -107,6 +109,14 @@ def too_much_text(recording: Recording, piece: Piece) -> SonorantError:
         f"{piece.end - piece.start:.2f} s{where}",
         "Check that the transcript belongs to this recording, and that the audio is whole.",
         path=recording.audio.path,
+    )
+
+
+def mismatch(audio: Path | None) -> SonorantError:
+    return SonorantError(
+        "the transcript does not match the speech: it seems to belong to another recording",
+        "Check the pairing, the channel and the language.",
+        path=audio,
     )
 
 

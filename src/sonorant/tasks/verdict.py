@@ -2,30 +2,19 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import groupby
-from math import inf
 from statistics import fmean
 
 from sonorant.transcript import Status, Word
 
-_SURE = 0.5
-_FEWEST_TO_JUDGE = 4  # words
-_NO_ACCIDENT = 12  # words found in a row
-_MISMATCH_SHARE = 0.4
-_POOR_FIT = 0.65  # mean confidence
+_SURE = 0.88  # the confidence of a word whose sound says nothing either way
+_NO_ACCIDENT = 12  # sure words in a row
+_FEWEST_TO_REFUSE = 4  # words
+_NO_FIT, _POOR_FIT = 0.55, 0.88
 _WORDS_SHOWN = 5
 
 
 def is_mismatch(words: Sequence[Word]) -> bool:
-    """Little of the text was found, and it explains little of the speech."""
-    written = [word for word in words if word.status != Status.UNTRANSCRIBED]
-    runs = [list(run) for sure, run in groupby(words, lambda w: (w.confidence or 0) >= _SURE) if sure]
-    found = [word for run in runs for word in run]
-    return (
-        len(written) >= _FEWEST_TO_JUDGE
-        and all(len(run) < _NO_ACCIDENT for run in runs)
-        and len(found) < _MISMATCH_SHARE * len(written)
-        and _seconds(found) <= _MISMATCH_SHARE * _seconds(words)
-    )
+    return sum(bool(word.text) for word in words) >= _FEWEST_TO_REFUSE and _fit(words) < _NO_FIT
 
 
 def doubts(words: Sequence[Word]) -> Iterator[str]:
@@ -34,9 +23,19 @@ def doubts(words: Sequence[Word]) -> Iterator[str]:
         yield f"{len(missing)} of its words {'were' if missing[1:] else 'was'} not heard ({shown})"
     if extra := [word for word in words if word.status == Status.UNTRANSCRIBED]:
         yield f"{_seconds(extra):.2f} s of sound is not in its text (from {extra[0].start:.2f} s)"
-    confidences = [word.confidence or 0 for word in words if word.phones]
-    if fmean(confidences or [inf]) < _POOR_FIT:
+    if _fit(words) < _POOR_FIT:
         yield "its text fits poorly: it may belong to another recording, or the audio is hard"
+
+
+def _fit(words: Sequence[Word]) -> float:
+    """How much of the text the speech explains, and of the speech the text, from 0 to 1."""
+    runs = groupby(words, lambda word: (word.confidence or 0) >= _SURE)
+    if any(sure and len(list(run)) >= _NO_ACCIDENT for sure, run in runs):
+        # The two belong together, whatever else either holds.
+        return max(fmean(word.confidence or 0 for word in words if word.phones), _NO_FIT)
+    by_word = fmean([word.confidence or 0 for word in words if word.text] or [0])
+    by_time = sum((w.confidence or 0) * (w.end - w.start) for w in words) / (_seconds(words) or 1)
+    return (by_word + by_time) / 2
 
 
 def _seconds(words: Sequence[Word]) -> float:

@@ -17,7 +17,9 @@ _PRIOR = 6.0  # boundaries' worth of pull towards no shift
 _LARGEST_SHIFT = 0.1  # seconds
 
 
-def learn_conventions(model: Model, pairs: Iterable[tuple[Transcript, Transcript]]) -> tuple[Model, int]:
+def learn_conventions(
+    model: Model, pairs: Iterable[tuple[Transcript, Transcript]]
+) -> tuple[Model, int]:
     """From pairs of a corrected alignment and the model's own. Also gives the boundaries used.
 
     The shift between two phones is a sum of shrunken medians, from broad classes down to the
@@ -46,7 +48,9 @@ def _numbered(names: Sequence[str]) -> list[int]:
     return numbers
 
 
-def _errors(model: Model, corrected: Transcript, ours: Transcript) -> Iterator[tuple[int, int, float]]:
+def _errors(
+    model: Model, corrected: Transcript, ours: Transcript
+) -> Iterator[tuple[int, int, float]]:
     """The units on either side of each of our boundaries, and how much later the user put it."""
     unit_ids = model.hmms.unit_ids
     phones = [phone for word in ours.words for phone in word.phones]

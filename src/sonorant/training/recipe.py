@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from math import inf
-import os
 
 import numpy as np
 
@@ -23,12 +22,11 @@ from sonorant.training.pronunciations import learn_pronunciations
 from sonorant.training.shard import Example, SpeakerGroup
 from sonorant.training.trainer import Trainer
 
-def E(k, d): return float(os.environ.get(k, d))
-
-_LDA_REACH = int(E("REACH", 3))
+_LDA_REACH = 3
 _LDA_SIZE = 40
-_FRAMES_A_GAUSSIAN = E("FPG", 100)
-_NOISE_GAUSSIANS = int(E("UBM", 256))
+_FRAMES_A_GAUSSIAN = 100
+_GAUSSIANS_A_STATE = 9
+_NOISE_GAUSSIANS = 256
 _MOST_GAUSSIANS = 100_000
 # The scale of the scores and the beam in each round of Baum-Welch. Soft first rounds keep the
 # flat start out of poor optima.
@@ -156,7 +154,7 @@ def _gaussians(trainer: Trainer, plan: Plan) -> float:
 
 def _tie(trainer: Trainer, plan: Plan, share: float) -> None:
     hmms = context_free(trainer.model.hmms.phones)
-    leaves = share * _gaussians(trainer, plan) / E("GPS", 9) if plan.in_context else 0
+    leaves = share * _gaussians(trainer, plan) / _GAUSSIANS_A_STATE if plan.in_context else 0
     classes = [
         {unit for phone, unit in hmms.unit_ids.items() if {phone, base_phone(phone)} & members}
         for members in plan.classes

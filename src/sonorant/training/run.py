@@ -53,7 +53,9 @@ def run_stages(
             }
             write_archive(state, checkpoint, compress=False)
     first = model.first_pass_scorer
-    return replace(model, scorer=model.scorer.rounded(), first_pass_scorer=first and first.rounded())
+    return replace(
+        model, scorer=model.scorer.rounded(), first_pass_scorer=first and first.rounded()
+    )
 
 
 def _run(

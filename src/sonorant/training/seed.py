@@ -1,7 +1,6 @@
 """Training on a few minutes of speech: borrow another model's phones, and adapt them."""
 
 from dataclasses import replace
-import os
 
 from sonorant.lexicon.lexicon import Lexicon
 from sonorant.lexicon.phones import nearest_phone
@@ -10,8 +9,8 @@ from sonorant.model.pauses import Pauses
 from sonorant.training.recipe import Plan, Stage, update_pronunciations
 from sonorant.training.trainer import Trainer
 
-_PRIOR = float(os.environ.get("MAP", 10.0))  # frames that each of the seed's Gaussians counts for
-_ROUNDS = int(os.environ.get("ROUNDS", 3))
+_PRIOR = 20.0  # frames that each of the seed's Gaussians counts for
+_ROUNDS = 2
 _LEAST_MAPPED = 0.8  # of the phones; below this, they are in no alphabet that we know
 _NEUTRAL_VOWEL = "ə"
 

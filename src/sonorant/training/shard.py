@@ -5,6 +5,7 @@ transform never leaves it.
 """
 
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import numpy as np
 
@@ -21,9 +22,12 @@ from sonorant.text.tokens import Token
 from sonorant.training.tying import ContextMoments, distinct_contexts
 from sonorant.types import Doubles, Floats, Ints
 
-_BEAM = 200.0
+_BEAMS = 200.0, 1500.0
 _NOISE_STRIDE = 8  # the spoken-noise state learns from every so many frames of speech
 _LEAST_POSTERIOR = 0.005
+# An utterance is left out while its text fits this much worse, a frame, than speech in general.
+_WORST_FIT = -3.0
+_FIT_STRIDE, _FIT_FRAMES = 4, 20
 
 
 @dataclass(eq=False)
@@ -32,6 +36,8 @@ class Example:
 
     frames: Floats  # from the front end, normalised
     tokens: list[Token]
+    source: Path | None = None
+    fits: bool = True  # False while its text seems to be another recording's
     fine: Floats | None = None  # normalised fine cepstra, for a sample of the examples
     text: TextGraph | None = None  # kept until the pronunciations change
 
@@ -78,12 +84,24 @@ class Shard:
 
     def align(self, model: Model) -> Doubles:
         """Viterbi. Returns each state's frames, and how many of them it stayed after."""
-        self.alignments = {}
+        self.alignments, noise = {}, np.array([model.hmms.noise_state], np.int32)
         for example in self.examples:
             text, features = example.graph(model), self.features[self._rows[example]]
             graph = text.compile(model.hmms)
-            if found := best_alignment(text, graph, model.scorer, features, beam=_BEAM):
+            for beam in _BEAMS:
+                found = best_alignment(text, graph, model.scorer, features, beam=beam)
+                assert found  # examples that are too short for their text never reach training
                 self.alignments[example] = found
+                said = np.flatnonzero(found.in_phone())[::_FIT_STRIDE]
+                evidence = found.scores[said] - model.scorer.score(features[said], noise)[0]
+                example.fits = len(said) < _FIT_FRAMES or float(evidence.mean()) > _WORST_FIT
+                if len(said) < _FIT_FRAMES or evidence[-_FIT_FRAMES:].mean() > _WORST_FIT:
+                    break  # a beam that lost its way leaves the end of the text crammed
+        misfits = [example for example in self.examples if not example.fits]
+        for example in misfits:
+            example.fits = len(misfits) > len(self.examples) / 2  # then the model is at fault
+            if not example.fits:
+                del self.alignments[example]
         return self.use_alignments(model)
 
     def use_alignments(self, model: Model) -> Doubles:
@@ -105,7 +123,7 @@ class Shard:
             graph = graph._replace(weights=graph.weights * np.float32(scale))
             features = self.features[self._rows[example]]
             found = forward_backward(graph, model.scorer, features, beam=beam, scale=scale)
-            assert found  # examples that are too short for their text never reach training
+            assert found
             kept = found.weights > _LEAST_POSTERIOR
             parts.append(
                 Occupancy(found.frames, graph.states[found.nodes], found.weights).select(kept)
@@ -166,5 +184,5 @@ class Shard:
         noise = self.speech.select(slice(None, None, _NOISE_STRIDE))
         noise.owners[:] = model.hmms.noise_state
         moves[0][model.hmms.noise_state] += len(noise.frames)
-        self.occupancy = Occupancy(*map(np.concatenate, zip(occupancy, noise, strict=True)))
+        self.occupancy = Occupancy._make(map(np.concatenate, zip(occupancy, noise, strict=True)))
         return np.array(moves)

@@ -1,0 +1,73 @@
+"""Boundary errors on TIMIT and VoxAngeles: boundaries.py DATA WORK [MODEL]"""
+
+import sys
+from dataclasses import asdict
+from pathlib import Path
+from shutil import copyfile, copytree
+
+import numpy as np
+from measure import decode, report, write_wav
+from scipy.signal import resample_poly
+
+import sonorant
+
+DEVELOPMENT = ("faem0", "mcpm0", "falr0", "madc0")
+
+
+def score(name, reference, aligned):
+    found = sonorant.score_boundaries(reference, aligned)
+    keys = ("mean_ms", "median_ms", "scored_percent")
+    report(name, {k: [asdict(getattr(found, k))[key] for key in keys] for k in ("words", "phones")})
+
+
+def aligned(corpus, output, **options):
+    sonorant.align(corpus, output=output, **options)
+    return output
+
+
+def degraded(corpus, target, degrade):
+    for label in sorted(corpus.rglob("*.lab")):
+        copy = target / label.relative_to(corpus)
+        write_wav(copy.with_suffix(".wav"), *degrade(decode(label.with_suffix(".flac"))))
+        copyfile(label, copy)
+    return target
+
+
+def subset(source, target, names):
+    for name in names:
+        copytree(source / name, target / name, dirs_exist_ok=True)
+    return target
+
+
+def timit(data, work, model):
+    corpus, reference = data / "timit/corpus", data / "timit/reference"
+    noise, rng = decode(data / "noise/coffee-shop.opus"), np.random.default_rng(0)
+
+    def noisy(speech):
+        stretch = noise.take(rng.integers(len(noise)) + np.arange(len(speech)), mode="wrap")
+        return speech + stretch * speech.std() / stretch.std() / 10**0.5, 16000
+
+    clean = aligned(corpus, work / "clean", model=model)
+    score("timit", reference, clean)
+    others = [path.name for path in corpus.iterdir() if path.name not in DEVELOPMENT]
+    for name, speakers in (("development", DEVELOPMENT), ("held out", others)):
+        own = [subset(f, work / name / f.name, speakers) for f in (reference, clean)]
+        score(f"timit, {name} speakers", *own)
+    for name, degrade in (("10 dB", noisy), ("8 kHz", lambda x: (resample_poly(x, 1, 2), 8000))):
+        copy = degraded(corpus, work / name, degrade)
+        score(f"timit, {name}", reference, aligned(copy, work / f"{name} aligned", model=model))
+
+
+def voxangeles(data, work):
+    corpus, reference = data / "voxangeles/corpus", data / "voxangeles/reference"
+    output = aligned(corpus, work / "voxangeles", dictionary=data / "voxangeles/words.dict")
+    score("voxangeles", reference, output)
+    for language in ("ell", "ces", "eus"):
+        score(f"voxangeles, {language}", reference / language, output / language)
+
+
+if __name__ == "__main__":
+    data, work = map(Path, sys.argv[1:3])
+    timit(data, work, (sys.argv[3:] or ["english"])[0])
+    if not sys.argv[3:]:
+        voxangeles(data, work)
