@@ -36,7 +36,9 @@ class Bench:
         path = self.work / ("mmi.model" if discriminative else "ml.model")
         if not path.exists():
             corpus = self.corpus("read-english/train")
-            sonorant.train(corpus, path, dictionary=self.dictionary, discriminative=discriminative)
+            # In a process of its own: a child's peak memory starts from its parent's.
+            options = ["--dictionary", self.dictionary, *["--discriminative"] * discriminative]
+            report(path.name, timed([*SONORANT, "train", corpus, "-o", path, *options]))
         return path
 
     @cached_property
@@ -44,7 +46,7 @@ class Bench:
         path = self.work / "trigram.arpa"
         if not path.exists():
             texts = [self.data / "text/novels-train.txt.xz", self.data / "read-english/train"]
-            sonorant.lm_train(texts, path, order=3, language="en")
+            timed([*SONORANT, "lm", "train", *texts, "-o", path, "--order", "3"])
         return path
 
     def speed(self) -> None:
