@@ -5,10 +5,8 @@ with the text as a whole (after Moreno and others 1998). Runs of matching words 
 Nothing depends on a beam following the text, so any amount of either may be missing.
 """
 
-from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
-from math import ceil, inf
 from statistics import median
 from typing import NamedTuple
 
@@ -22,8 +20,9 @@ from sonorant.model.speech import Speech
 from sonorant.model.text_graph import Tolerance
 from sonorant.ngram.kneser_ney import estimate
 from sonorant.parallel import parallel_map
-from sonorant.tasks.utterances import LONGEST_PIECE, Span
-from sonorant.text.matching import SURE_RUN, Run, matching_runs
+from sonorant.tasks.cuts import cut_span
+from sonorant.tasks.utterances import Span
+from sonorant.text.matching import SURE_RUN, matching_runs
 from sonorant.text.tokens import Token
 from sonorant.types import Floats
 
@@ -32,9 +31,6 @@ _SEARCH = Settings(
 )
 _CHUNK = 12.0  # seconds recognised at a time: few, since each is normalised as one speaker
 _SENTENCE = 20  # words: the model must let a chunk start and end anywhere
-_TEXT_GAP = 60  # tokens without an anchor
-_SHORTEST_SPAN, _USUAL_SPAN, _LONGEST_SPAN = 5.0, 14.0, 80.0  # seconds
-_MARGIN, _CONTEXT = 0.2, 2.0
 _WORST_EVIDENCE = -2.0  # of a word that counts as heard
 _ANY_FIT = Tolerance(skips=(), extra_speech=60.0)
 
@@ -44,12 +40,6 @@ class _Heard(NamedTuple):
     start: float
     end: float
     evidence: float  # for a frame
-
-
-class _Cut(NamedTuple):
-    time: float
-    token: int  # the first one after it
-    merit: float
 
 
 def cut_at_anchors(
@@ -67,18 +57,8 @@ def cut_at_anchors(
         for word in heard[run.heard : run.heard + run.size]
     ]
     clarity = median([word.evidence for word in anchored] or [0.0])
-    first, last = _Cut(span.start, 0, 0.0), _Cut(end, len(span.tokens), 0.0)
-    inner = (cut for run in runs for cut in _possible_cuts(run, owners, heard))
-    cuts = _choose([first, *(cut for cut in inner if span.start + 1 < cut.time < end - 1), last])
-    return [
-        part
-        for a, b in pairwise(cuts)
-        for part in _bounded(
-            Span(a.time, b.time, span.tokens[a.token : b.token], clarity),
-            first=a is first,
-            last=b is last,
-        )
-    ]
+    times = [(word.start, word.end) for word in heard]
+    return cut_span(Span(span.start, end, span.tokens, clarity), runs, owners, times)
 
 
 def _likeliest(token: Token) -> Sequence[str]:
@@ -128,68 +108,3 @@ def _blocks(audio: Audio, channel: int | None, span: Span, rate: int) -> Iterato
         if position + len(block) > first:
             yield block[max(first - position, 0) : int(min(end - position, len(block)))]
         position += len(block)
-
-
-def _possible_cuts(run: Run, owners: list[int], heard: list[_Heard]) -> Iterator[_Cut]:
-    """Between a run's words, and at the ends of a sure run. Long pauses within it are best."""
-    sure = run.size >= SURE_RUN
-    for offset in range(not sure, run.size + sure):
-        a, b = run.written + offset, run.heard + offset
-        if 0 < a < len(owners) and owners[a - 1] == owners[a]:
-            continue
-        token = owners[a] if offset < run.size else owners[a - 1] + 1
-        end = heard[b - 1].end if b else -inf
-        start = heard[b].start if b < len(heard) else inf
-        if offset in (0, run.size):  # a word that was missed may lie beyond
-            margin = min((start - end) / 2, _MARGIN)
-            yield _Cut(end + margin if offset else start - margin, token, 0.5)
-        else:
-            merit = 1 + min(start - end, 0.9) if sure else -1 / run.size
-            yield _Cut(end + min((start - end) / 2, 1.0), token, merit)
-
-
-def _choose(cuts: list[_Cut]) -> list[_Cut]:
-    """Few cuts, at sure anchors in long pauses; at doubtful ones only where a span needs them."""
-    sure = [cuts[0], *(cut for cut in cuts if cut.merit > 0), cuts[-1]]
-    times, chosen = [cut.time for cut in cuts], [cuts[0]]
-    for left, right in pairwise(_thinned(sure)):
-        between = cuts[bisect_right(times, left.time) : bisect_left(times, right.time)]
-        too_long = right.time - left.time > _LONGEST_SPAN
-        chosen += _thinned([left, *between, right])[1:] if too_long else [right]
-    return chosen
-
-
-def _thinned(cuts: list[_Cut]) -> list[_Cut]:
-    # A gap in the text needs some speech around it, to normalise and to adapt on.
-    gaps = [
-        a.time
-        for a, b in pairwise(cuts)
-        if b.token - a.token > _TEXT_GAP and b.time - a.time < _CONTEXT
-    ]
-    inner = [cut for cut in cuts[1:-1] if all(abs(cut.time - gap) > _CONTEXT for gap in gaps)]
-    cuts = [cuts[0], *inner, cuts[-1]]
-    times, kept, at = [cut.time for cut in cuts], [cuts[0]], 0
-    # The last cut before each gap in the text, and the last of all.
-    stops = [i for i, (a, b) in enumerate(pairwise(cuts)) if b.token - a.token > _TEXT_GAP]
-    stops.append(len(cuts) - 1)
-    while at < len(cuts) - 1:
-        near, far = (bisect_right(times, times[at] + s) for s in (_SHORTEST_SPAN, _USUAL_SPAN))
-        if far > (stop := stops[bisect_left(stops, at)]):
-            at = max(stop, at + 1)
-        elif near < far:
-            at = max(range(near, far), key=lambda i: cuts[i].merit)
-        else:  # a gap in the audio follows: cut at both its ends
-            at = max(far - 1, at + 1)
-        kept.append(cuts[at])
-    return kept
-
-
-def _bounded(span: Span, *, first: bool, last: bool) -> list[Span]:
-    """Where no word matched for long, the text is looked for only next to the anchors."""
-    start, end, tokens, clarity = span
-    if end - start <= (_LONGEST_SPAN if tokens else LONGEST_PIECE):
-        return [span]
-    times = np.linspace(start, end, 1 + ceil((end - start) / LONGEST_PIECE)).tolist()
-    split = len(tokens) if last else 0 if first else (len(tokens) + 1) // 2
-    texts = [tokens[:split], *[()] * (len(times) - 3), tokens[split:]]
-    return [Span(a, b, text, clarity) for (a, b), text in zip(pairwise(times), texts, strict=True)]
