@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sonorant.acoustic.gmm import Occupancy
 from sonorant.acoustic.transforms import transformed
 from sonorant.features.normalise import normalise, steady
 from sonorant.model.alignment import Alignment, best_alignment, joined
@@ -19,6 +20,7 @@ from sonorant.transcript import Word
 from sonorant.types import Floats, Ints
 
 BEAM = 300.0
+_NOTHING = np.empty(0, np.int32)
 _NOT_SPEECH = 50.0  # what speech in general loses on digital silence, hum and hiss
 
 
@@ -52,18 +54,34 @@ class Speech:
         text = self._model.text_graph(tokens)
         return self.match(piece, tokens, text, text.compile(self._model.hmms))
 
-    def adapt(self, matches: Sequence[Match | None]) -> bool:
-        """Fit the features to the model, given each piece's first pass. False if too little."""
-        used = [(f, m.alignment.speech()) for f, m in zip(self.features, matches, strict=True) if m]
-        if not used or not self._model.first_pass_scorer:
+    def adapt(self, matches: Sequence[Match | None], *, rounds: int = 0) -> bool:
+        """Fit the features to the model, given each piece's first pass. False if too little.
+
+        That transform rests on the blurred first-pass Gaussians. With `rounds`, the words are
+        aligned again, and it is estimated so many times more with the sharp ones.
+        """
+        plain = self.features
+        if not self._model.first_pass_scorer or not self._estimate(plain, matches, 1):
             return False
-        speech = joined([speech for _, speech in used], [len(frames) for frames, _ in used])
-        transform = self._model.speaker_transform(np.concatenate([f for f, _ in used]), speech)
-        if transform is None:
-            return False
-        self.features = [transformed(frames, transform) for frames in self.features]
-        self.scorer, self._extended = self._model.scorer, []
+        if rounds:
+            again = [m and self.match_exactly(i, m.tokens) for i, m in enumerate(matches)]
+            self._estimate(plain, again, rounds)
         return True
+
+    def _estimate(self, plain: list[Floats], matches: Sequence[Match | None], rounds: int) -> bool:
+        parts = [m.alignment.speech() if m else Occupancy.of_path(_NOTHING) for m in matches]
+        speech, frames = joined(parts, [len(piece) for piece in plain]), np.concatenate(plain)
+        adapted = None if plain is self.features else np.concatenate(self.features)
+        for _ in range(rounds):
+            if (transform := self._model.speaker_transform(frames, speech, adapted)) is None:
+                return False
+            adapted = transformed(frames, transform)
+        assert adapted is not None
+        self.features, self.scorer, self._extended = self._split(adapted), self._model.scorer, []
+        return True
+
+    def _split(self, frames: Floats) -> list[Floats]:
+        return np.split(frames, np.cumsum([len(piece) for piece in self.features])[:-1])
 
     def words(self, matches: Sequence[Match | None], starts: Sequence[float]) -> list[list[Word]]:
         """Each piece's words, with fine boundaries, given the time at which the piece starts."""
@@ -91,8 +109,7 @@ class Speech:
             frames = np.concatenate(self.features)
             scores = self.scorer.score(frames, np.array([self._noise], np.int32))
             scores -= np.float32(_NOT_SPEECH) * self._steady
-            ends = np.cumsum([len(features) for features in self.features])
-            self._extended = np.split(np.hstack([frames, scores.T]), ends[:-1])
+            self._extended = self._split(np.hstack([frames, scores.T]))
         return self._extended[piece]
 
 

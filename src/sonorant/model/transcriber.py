@@ -13,7 +13,6 @@ from sonorant.model import word_confidence
 from sonorant.model.model import Model
 from sonorant.model.open_grammar import OpenGrammar, fits_grammar
 from sonorant.model.phone_loop import FreePhones, PhoneLoop
-from sonorant.model.readapted import ReadaptedSpeech
 from sonorant.model.recogniser import OUTSIDE, Recogniser, Settings
 from sonorant.model.rescorer import Rescorer
 from sonorant.model.speech import Match, Speech, typical_evidence
@@ -27,6 +26,7 @@ from sonorant.types import Array, Bools, Doubles, Floats
 
 # Sound is taken for noise only if the voice detector finds no speech in it, and phones fit each
 # frame by less than this much better than speech in general does: before adaptation, and after.
+_ADAPTATION_ROUNDS = 3
 _LEAST_FIRST_EVIDENCE, _LEAST_EVIDENCE = 2.0, 3.0
 _LEAST_VOICED = 20  # frames
 # A few such words that stand apart from other speech must also be sure.
@@ -101,7 +101,7 @@ class Transcriber:
     ) -> list[Heard]:
         """The pieces are samples at the model's rate. `earlier` is more of the same voice, with
         its words, and serves only normalisation and adaptation."""
-        speech = ReadaptedSpeech(self.model, [*pieces, *(samples for samples, _ in earlier)])
+        speech = Speech(self.model, [*pieces, *(samples for samples, _ in earlier)])
         voiced = [self._voiced(s, len(f)) for s, f in zip(pieces, speech.features, strict=False)]
         guides: list[Match | None] = []
         wanted = []
@@ -113,7 +113,7 @@ class Transcriber:
         guides += [
             speech.match_exactly(i, said) for i, (_, said) in enumerate(earlier, len(pieces))
         ]
-        speech.adapt(guides)
+        speech.adapt(guides, rounds=_ADAPTATION_ROUNDS)
 
         readings = [self._read(speech, i, voiced[i]) if w else None for i, w in enumerate(wanted)]
         matches = [reading and _aligned(speech, i, reading) for i, reading in enumerate(readings)]
