@@ -14,7 +14,7 @@ from sonorant.errors import UsageError
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_AHEAD = 3  # items under way for each worker: enough to keep it busy, few enough to bound memory
+_AHEAD = 2  # items under way for each worker: enough to keep it busy, few enough to bound memory
 _POOL_NAME = "sonorant-worker"
 
 

@@ -11,7 +11,8 @@ import numpy as np
 
 from sonorant.errors import SonorantError
 from sonorant.files import atomic_write, read_text
-from sonorant.ngram.fields import empty_table, read_word, scanner, spellings
+from sonorant.jit import lean_kernel
+from sonorant.ngram.fields import empty_table, read_word, spellings
 from sonorant.ngram.model import (
     BEGIN,
     END,
@@ -148,7 +149,7 @@ def _section(
     return _Ngrams(*map(np.concatenate, zip(*parts, strict=True))), line
 
 
-@scanner
+@lean_kernel
 def _read_ngrams(
     data: Array,
     at: int,
@@ -194,7 +195,7 @@ def _read_ngrams(
     return count, line, 0
 
 
-@scanner
+@lean_kernel
 def _read_number(data: Array, at: int) -> tuple[float, int]:
     """A decimal number or -inf, and where it ends. Anything else gives plus infinity."""
     sign = -1.0 if data[at] == ord("-") else 1.0
@@ -314,7 +315,7 @@ def write_arpa(model: NgramModel, path: StrPath) -> None:
         file.write(packed(b"\n\\end\\\n"))
 
 
-@scanner
+@lean_kernel
 def _print_ngrams(
     parents: Ints,
     words: Ints,
@@ -351,7 +352,7 @@ def _print_ngrams(
     return used
 
 
-@scanner
+@lean_kernel
 def _print_weight(weight: float, out: Array, at: int) -> int:
     millionths = int(min(abs(weight), -NEVER) / _LN_10 * 1e6 + 0.5)
     if weight < 0:

@@ -1,22 +1,13 @@
 """Numbering the words of a large text without making a Python object for each."""
 
-from typing import Any, cast
-
-import numba
 import numpy as np
 
-from sonorant.jit import Function
+from sonorant.jit import lean_kernel
 from sonorant.types import Array, Ints
 
 LINE_END = -1
 FULL = -2
 _NEWLINE, _SPACE = ord("\n"), ord(" ")
-
-
-def scanner(function: Function) -> Function:
-    """A kernel that allocates nothing, and so need not count references to arrays at each call."""
-    options: Any = {"cache": True, "nogil": True, "_nrt": False}
-    return cast(Function, numba.njit(**options)(function))
 
 
 def number_fields(text: bytes) -> tuple[Ints, list[str]]:
@@ -42,7 +33,7 @@ def spellings(letters: Array, offsets: Array, known: int) -> list[str]:
     return letters[: offsets[known]].tobytes().decode().split(" ")[:-1]
 
 
-@scanner
+@lean_kernel
 def _number(
     data: Array, table: Ints, letters: Array, offsets: Array, numbers: Ints
 ) -> tuple[int, int]:
@@ -63,7 +54,7 @@ def _number(
     return count, known
 
 
-@scanner
+@lean_kernel
 def read_word(
     data: Array, start: int, table: Ints, letters: Array, offsets: Array, new: int
 ) -> tuple[int, int]:

@@ -5,12 +5,11 @@ node, which it repays at the word's label. Where the state has no arc for any wo
 the token backs off at once. That is exact, and lets tokens meet long before their words end.
 """
 
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
-import numba
 import numpy as np
 
-from sonorant.jit import Function
+from sonorant.jit import inlined, lean_kernel
 from sonorant.search.backoff import BackoffAutomaton, step
 from sonorant.search.graph import NO_LABEL
 from sonorant.search.look_ahead import STEPS_PER_NAT, LookAhead
@@ -72,20 +71,7 @@ class Work(NamedTuple):
     counts: Array
 
 
-# These kernels allocate nothing, so their calls need not count references to the arrays.
-_OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
-
-
-def _outer(function: Function) -> Function:
-    return cast(Function, numba.njit(cache=True, nogil=True, **_OPTIONS)(function))
-
-
-def _inner(function: Function) -> Function:
-    options = {"forceinline": True, "no_cpython_wrapper": True, **_OPTIONS}
-    return cast(Function, numba.njit(**options)(function))
-
-
-@_outer
+@lean_kernel
 def advance(network: Network, beams: Beams, work: Work, scores: Floats) -> None:
     """Pass the tokens over (frames, states) scores, while there is room for their traces.
 
@@ -99,7 +85,7 @@ def advance(network: Network, beams: Beams, work: Work, scores: Floats) -> None:
         counts[FRAME] += 1
 
 
-@_inner
+@inlined
 def _pass_frame(network: Network, beams: Beams, work: Work, emissions: Floats, stamp: int) -> None:
     counts, arcs = work.counts, network.arcs
     now = counts[FRAME] & 1
@@ -148,12 +134,12 @@ def _pass_frame(network: Network, beams: Beams, work: Work, emissions: Floats, s
             _arrive(work, beams, row, since, place, done, arc.target, then, trace, offer, ahead)
 
 
-@_inner
+@inlined
 def _widest(beams: Beams) -> float:
     return beams.beam * BINS / _USUAL_BINS
 
 
-@_inner
+@inlined
 def _prune(tokens: Array, count: int, beams: Beams, histogram: Ints) -> tuple[float, float]:
     """The best score, and the beam that keeps few enough. The best token moves to the front, so
     that the next frame's cutoff is tight from the start."""
@@ -183,12 +169,12 @@ def _prune(tokens: Array, count: int, beams: Beams, histogram: Ints) -> tuple[fl
     return best, kept / scale
 
 
-@_inner
+@inlined
 def _hash(first: int, second: int, size: int) -> int:
     return (first * 0x9E3779B1 + second * 0x85EBCA6B) >> 12 & (size - 1)
 
 
-@_inner
+@inlined
 def _place(work: Work, row: int, stamp: int, node: int, history: int) -> int:
     """The slot of the table that holds this token, or else the free one that should."""
     size = work.tables.shape[1]
@@ -201,7 +187,7 @@ def _place(work: Work, row: int, stamp: int, node: int, history: int) -> int:
     return slot
 
 
-@_inner
+@inlined
 def _arrive(
     work: Work,
     beams: Beams,
@@ -237,7 +223,7 @@ def _arrive(
     made.node, made.history, made.trace, made.score, made.ahead = node, history, trace, score, ahead
 
 
-@_inner
+@inlined
 def _meet(work: Work, winner: int, loser: int, margin: float) -> int:
     """The winner's trace. It remembers a loser that differs in words and not merely in times."""
     traces, count = work.traces, work.counts[TRACES]
@@ -250,7 +236,7 @@ def _meet(work: Work, winner: int, loser: int, margin: float) -> int:
     return int(count)
 
 
-@_inner
+@inlined
 def _leave_trace(network: Network, work: Work, token: Any) -> int:
     count, label = work.counts[TRACES], network.labels[token.node]
     made = work.traces[count]
@@ -264,7 +250,7 @@ def _leave_trace(network: Network, work: Work, token: Any) -> int:
     return int(count)
 
 
-@_inner
+@inlined
 def _word(network: Network, guesses: Array, history: int, label: int) -> "np.record":
     """The exact weight of a label, and the state after it."""
     guess: np.record = guesses[np.uint64(_hash(history, label, len(guesses)))]
@@ -275,7 +261,7 @@ def _word(network: Network, guesses: Array, history: int, label: int) -> "np.rec
     return guess
 
 
-@_inner
+@inlined
 def _guess(network: Network, guesses: Array, history: int, low: int, high: int) -> "np.record":
     """For the labels from `low` up to `high`: the first state from `history` down that has an arc
     for any, the weight of backing off to it, and the best weight from there."""
@@ -301,7 +287,7 @@ def _guess(network: Network, guesses: Array, history: int, low: int, high: int) 
     return guess
 
 
-@_inner
+@inlined
 def _first_from(labels: Ints, start: int, end: int, label: int) -> int:
     """Where `label` is, or would be, among the distinct and sorted labels[start:end]."""
     low, high = np.int64(start), np.int64(end)

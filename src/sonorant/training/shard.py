@@ -19,8 +19,8 @@ from sonorant.model.text_graph import TextGraph
 from sonorant.model.unit_graph import path_contexts
 from sonorant.search.trellis import forward_backward
 from sonorant.text.tokens import Token
-from sonorant.training.tying import ContextMoments, distinct_contexts
-from sonorant.types import Doubles, Floats, Ints
+from sonorant.training.tying import context_keys
+from sonorant.types import Array, Doubles, Floats, Ints
 
 _BEAMS = 200.0, 1500.0
 _NOISE_STRIDE = 8  # the spoken-noise state learns from every so many frames of speech
@@ -132,11 +132,15 @@ class Shard:
         lengths = [len(example.frames) for example in self.examples]
         return self._occupy(model, joined(parts, lengths), np.concatenate(stays))
 
-    def context_moments(self) -> ContextMoments:
-        contexts, rows = self._contexts()
-        distinct, owners = distinct_contexts(contexts)
-        occupancy = Occupancy(rows, owners, np.ones(len(rows), np.float32))
-        return ContextMoments(distinct, gather_moments(self.features, occupancy, len(distinct)))
+    def context_keys(self) -> Array:
+        """Of the contexts that occur."""
+        return np.unique(self._contexts()[0])
+
+    def context_moments(self) -> tuple[Array, Doubles]:
+        keys, rows = self._contexts()
+        distinct, owners = np.unique(keys, return_inverse=True)
+        occupancy = Occupancy(rows, owners.astype(np.int32), np.ones(len(rows), np.float32))
+        return distinct, gather_moments(self.features, occupancy, len(distinct))
 
     def retie(self, model: Model) -> Doubles:
         """Keep the alignments, and give their frames the states of new trees."""
@@ -169,14 +173,14 @@ class Shard:
             if group.transform is not None:
                 self.features[first:end] = transformed(plain, group.transform)
 
-    def _contexts(self) -> tuple[Ints, Ints]:
-        """The context and position of each aligned frame, and the frames' rows."""
+    def _contexts(self) -> tuple[Array, Ints]:
+        """The key of the context and position of each aligned frame, and the frames' rows."""
         contexts, rows = [np.empty((0, 5), np.int32)], [np.empty(0, np.int32)]
         for example, found in self.alignments.items():
             around = found.per_frame(path_contexts(found.units, found.places))
             contexts.append(np.column_stack([around, found.positions]))
             rows.append(np.arange(len(around), dtype=np.int32) + self._rows[example].start)
-        return np.concatenate(contexts), np.concatenate(rows)
+        return context_keys(np.concatenate(contexts)), np.concatenate(rows)
 
     def _occupy(self, model: Model, occupancy: Occupancy, stays: np.ndarray) -> Doubles:
         count = len(model.hmms.stays)

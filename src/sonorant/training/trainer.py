@@ -16,7 +16,7 @@ from sonorant.model.hmms import Hmms
 from sonorant.model.model import Model
 from sonorant.parallel import parallel_map
 from sonorant.training.shard import Example, Shard, SpeakerGroup
-from sonorant.training.tying import grow_tree, merged, phone_questions
+from sonorant.training.tying import ContextMoments, contexts_of, grow_tree, phone_questions
 from sonorant.types import Doubles
 
 Result = TypeVar("Result")
@@ -99,7 +99,11 @@ class Trainer:
 
     def tie(self, context_free: Hmms, leaves: int, classes: list[set[int]] | None) -> None:
         """New trees and a new scorer. Without `classes`, the questions come from the data."""
-        seen, roots = reduce(merged, self.map(Shard.context_moments)), context_free.tree.roots
+        keys = reduce(np.union1d, self.map(Shard.context_keys))
+        moments = np.zeros((len(keys), 1 + 2 * self.model.projection.shape[1]))
+        for own_keys, own_moments in self.map(Shard.context_moments):
+            moments[np.searchsorted(keys, own_keys)] += own_moments
+        seen, roots = ContextMoments(contexts_of(keys), moments), context_free.tree.roots
         tree = grow_tree(seen, roots, classes or phone_questions(seen, roots), leaves)
         stays = np.full(tree.state_count, 0.5, np.float32)
         self.model = replace(self.model, hmms=replace(context_free, tree=tree, stays=stays))

@@ -12,6 +12,7 @@ from sonorant.types import Array, Bools, Doubles, Ints
 
 _FEWEST_FRAMES = 40.0  # in a leaf
 _LEAST_GAIN = 200.0  # in log-likelihood; less is what chance gives
+_BITS, _SHIFTS = np.array([18, 18, 18, 2, 4]), np.array([42, 24, 6, 4, 0])  # of a context's key
 _PLACE_QUESTIONS = (
     {Place.FIRST, Place.ALONE},
     {Place.LAST, Place.ALONE},
@@ -35,20 +36,15 @@ class _Split(NamedTuple):
     question: int
 
 
-def distinct_contexts(contexts: Ints) -> tuple[Ints, Ints]:
-    """The distinct rows, and which of them each row is."""
-    keys = contexts.astype(np.int64) @ (1 << np.array([42, 24, 6, 4, 0]))
-    _, firsts, which = np.unique(keys, return_index=True, return_inverse=True)
-    return contexts[firsts], which.astype(np.int32)
+def context_keys(contexts: Ints) -> Array:
+    """One number for each row of five, in the rows' order."""
+    keys: Array = contexts.astype(np.int64) @ (1 << _SHIFTS)
+    return keys
 
 
-def merged(*parts: ContextMoments) -> ContextMoments:
-    contexts, which = distinct_contexts(np.concatenate([part.contexts for part in parts]))
-    moments, start = np.zeros((len(contexts), parts[0].moments.shape[1])), 0
-    for part in parts:
-        moments[which[start : start + len(part.contexts)]] += part.moments
-        start += len(part.contexts)
-    return ContextMoments(contexts, moments)
+def contexts_of(keys: Array) -> Ints:
+    contexts: Ints = (keys[:, None] >> _SHIFTS & (1 << _BITS) - 1).astype(np.int32)
+    return contexts
 
 
 def phone_questions(seen: ContextMoments, roots: Ints) -> list[set[int]]:
