@@ -56,6 +56,27 @@ def converted(source: Path | None, *, quantised: bool, progress: Progress) -> Pa
     return target
 
 
+def fetched(repository: str, file: str, digest: str) -> Path:
+    """A small file with this SHA-256, from Hugging Face's cache if it is there and sound."""
+    import huggingface_hub as hub
+
+    held = hub.try_to_load_from_cache(repository, file)
+    if isinstance(held, str) and _digest(Path(held)) == digest:
+        return Path(held)
+    logger.info("Fetching %s from Hugging Face, once", repository)
+    try:
+        path = Path(hub.hf_hub_download(repository, file, force_download=isinstance(held, str)))
+    except Exception as error:  # the client passes on the errors of whichever transport it uses
+        raise SonorantError(f"{repository} could not be downloaded ({_reason(error)})") from error
+    if _digest(path) != digest:
+        raise SonorantError(f"{repository} is not the version that Sonorant was made for")
+    return path
+
+
+def _reason(error: Exception) -> str:
+    return str(error).strip().partition("\n")[0].rstrip(".") or type(error).__name__
+
+
 def _is_sound(folder: Path, origin: list[list[int]]) -> bool:
     """Hashing takes as long as loading, so only files that were touched since are hashed."""
     try:
@@ -136,9 +157,8 @@ def _download(progress: Progress) -> Path:
         for file in FILES:
             path = hub.hf_hub_download(DEFAULT, file, tqdm_class=Bar)
     except Exception as error:  # the client passes on the errors of whichever transport it uses
-        reason = str(error).strip().partition("\n")[0].rstrip(".") or type(error).__name__
         raise SonorantError(
-            f"{DEFAULT} could not be downloaded ({reason})",
+            f"{DEFAULT} could not be downloaded ({_reason(error)})",
             f"To work offline, copy its {', '.join(FILES)} to a folder and give --model FOLDER, "
             "or use a model of Sonorant's own: --model english --lm ARPA, or one from "
             "`sonorant train`.",

@@ -1,0 +1,1 @@
+"""Meetings heard by microphones in the room: who spoke when, and what each one said."""
