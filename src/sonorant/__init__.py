@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from sonorant.tasks.lm import lm_perplexity as lm_perplexity
     from sonorant.tasks.lm import lm_prune as lm_prune
     from sonorant.tasks.lm import lm_train as lm_train
+    from sonorant.tasks.meeting import meeting as meeting
     from sonorant.tasks.recognise import compile_recogniser as compile_recogniser
     from sonorant.tasks.train import train as train
     from sonorant.tasks.score import score_boundaries as score_boundaries
@@ -47,6 +48,7 @@ _HOMES = {
     "lm_perplexity": "tasks.lm",
     "lm_prune": "tasks.lm",
     "lm_train": "tasks.lm",
+    "meeting": "tasks.meeting",
     "load_model": "model.file",
     "train": "tasks.train",
     "load_recogniser": "tasks.transcribe",

@@ -160,7 +160,7 @@ def _span(track: Track) -> tuple[float, float]:
 
 
 def _sampled(values: np.ndarray, hop: int, track: Track, samples: np.ndarray) -> np.ndarray:
-    """A track's values, one each `hop`, at samples of the meeting's clock. Outside it, the least."""
+    """A track's values, one each `hop`, at the meeting's `samples`. Outside it, the least."""
     places = np.floor((track.clock.offset + samples * (1 + track.clock.drift)) / hop).astype(int)
     padded = np.pad(values, 1, constant_values=values.min())
     picked: np.ndarray = padded[(places + 1).clip(0, len(padded) - 1)]
@@ -251,7 +251,7 @@ def _without_copies(tracks: list[Track], doubts: list[str]) -> list[Track]:
     )
     probes = np.diff(probes) * np.hanning(_COPY_WIDTH)  # near microphones agree at low pitch
     spectra, energies = np.fft.rfft(probes), np.square(probes).sum(axis=2)
-    copies = set()
+    copies: set[int] = set()
     for pair in combinations(range(len(tracks)), 2):
         a, b = sorted(pair, key=lambda n: tracks[n].length < 0.99 * tracks[sum(pair) - n].length)
         both = (energies[a] > 0) & (energies[b] > 0)

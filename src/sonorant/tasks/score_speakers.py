@@ -117,7 +117,7 @@ def _worded_files(folder: Path) -> dict[str, Transcript]:
 
 
 def _timed_files(folder: Path) -> dict[str, Transcript]:
-    found = {}
+    found: dict[str, Transcript] = {}
     for path in sorted(folder.rglob("*")):
         if path.suffix.lower() == ".rttm" and not path.name.startswith("."):
             recordings = _file(path)

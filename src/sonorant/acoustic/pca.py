@@ -1,0 +1,39 @@
+"""Principal components, and the affine map that they and other projections share."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sonorant.types import Floats, State
+
+
+class Affine(NamedTuple):
+    matrix: Floats  # (inputs, outputs)
+    shift: Floats
+
+    def __call__(self, frames: Floats) -> Floats:
+        return frames @ self.matrix + self.shift
+
+    def state(self) -> State:
+        return self._asdict()
+
+    @classmethod
+    def from_state(cls, state: State) -> "Affine":
+        matrix, shift = (state[key].astype(np.float32) for key in cls._fields)
+        if matrix.ndim != 2 or shift.shape != matrix.shape[1:]:
+            raise ValueError("its projection is inconsistent")
+        return cls(matrix, shift)
+
+
+def pca(frames: Floats, size: int, *, standardise: bool = False) -> Affine:
+    """To the `size` directions of most variance, the largest first, around the mean.
+
+    `standardise` first gives every input unit variance, for inputs in different units.
+    """
+    mean = frames.mean(axis=0, dtype=np.float64)
+    centred = frames - mean.astype(np.float32)
+    covariance = (centred.T @ centred).astype(np.float64) / len(frames)
+    spreads = np.sqrt(np.diag(covariance) + 1e-12) if standardise else np.ones(len(mean))
+    _, axes = np.linalg.eigh(covariance / np.outer(spreads, spreads))
+    matrix = axes[:, ::-1][:, :size] / spreads[:, None]
+    return Affine(matrix.astype(np.float32, order="C"), (-mean @ matrix).astype(np.float32))

@@ -1,0 +1,69 @@
+"""Trains a detector of the wearer's speech, on any features and by any combination."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from sonorant.acoustic.estimator import GmmEstimator
+from sonorant.acoustic.gmm import Gmm, Occupancy
+from sonorant.acoustic.moments import gather_moments
+from sonorant.acoustic.network_training import train_network
+from sonorant.acoustic.pca import Affine, pca
+from sonorant.acoustic.transforms import lda
+from sonorant.meetings.cues import Cues
+from sonorant.meetings.detector import EDGE, STATES, Detector, in_context
+from sonorant.types import Bools, Floats, Ints
+
+_COMPONENTS = 24
+_SPLITS, _ROUNDS = 4, 2  # doublings of the Gaussians, and re-estimations after each
+
+
+def train_detector(
+    examples: Sequence[tuple[Cues, Bools]],
+    features: Sequence[str],
+    combination: str,
+    *,
+    stride: int = 1,
+) -> Detector:
+    """Examples say when each wearer speaks, as (channels, frames). Each `stride`th is used."""
+    channels = [(cues, n, own) for cues, speaking in examples for n, own in enumerate(speaking)]
+    frames = np.concatenate(
+        [
+            in_context(cues.frames(features, n), combination)[::stride].copy()
+            for cues, n, _ in channels
+        ]
+    )
+    states = np.concatenate([_states(own)[::stride] for _, _, own in channels])
+    if combination == "mlp":
+        return Detector(
+            tuple(features), combination, train_network(frames, states, STATES, hidden=(96, 48))
+        )
+    projection = None
+    if combination == "pca":
+        projection = pca(frames, _COMPONENTS, standardise=True)
+    elif combination == "lda":
+        moments = gather_moments(frames, Occupancy.of_path(states), STATES)
+        matrix = lda(moments, frames.T.astype(np.float64) @ frames, STATES - 1)
+        projection = Affine(matrix, -frames.mean(axis=0) @ matrix)
+    gmm = _train_gmm(frames if projection is None else projection(frames), states)
+    return Detector(tuple(features), combination, gmm, projection)
+
+
+def _states(speaking: Bools) -> Ints:
+    states = 3 * speaking.astype(np.int32) + 1
+    for lag in range(EDGE, 0, -1):
+        changes = np.flatnonzero(speaking[lag:] != speaking[:-lag])
+        states[changes] = 3 * speaking[changes] + 2
+        states[changes + lag] = 3 * speaking[changes + lag]
+    return states
+
+
+def _train_gmm(frames: Floats, states: Ints) -> Gmm:
+    estimator, occupancy = GmmEstimator(), Occupancy.of_path(states)
+    moments = gather_moments(frames, occupancy, STATES)
+    gmm = estimator.initialise(moments)
+    for split in range(1, _SPLITS + 1):
+        gmm = estimator.grow(gmm, moments[:, 0], STATES << split)
+        for _ in range(_ROUNDS):
+            gmm = estimator.update(gmm, estimator.accumulate(gmm, frames, occupancy))
+    return gmm.rounded()
