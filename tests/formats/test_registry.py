@@ -160,6 +160,18 @@ def test_we_read_praatios_textgrid(tmp_path, form):
         read_transcript(path)
 
 
+def test_phones_between_words_are_kept(saved, tmp_path):
+    phones = [(0, 0.2, "q"), (0.2, 0.5, "ay"), (0.5, 0.6, "hh"), (0.6, 0.7, "ah"), (0.9, 1, "ow")]
+    grid = textgrid.Textgrid()
+    grid.addTier(textgrid.IntervalTier("words", [(0.2, 0.5, "I"), (0.9, 1, "owe")], 0, 1))
+    grid.addTier(textgrid.IntervalTier("phones", phones, 0, 1))
+    grid.save(str(tmp_path / "a.TextGrid"), "long_textgrid", True)
+    transcript = read_transcript(tmp_path / "a.TextGrid")
+    assert transcript.text == "I owe"
+    assert [(p.start, p.end, p.label) for w in transcript.words for p in w.phones] == phones
+    assert read_transcript(saved(transcript, "textgrid")).words == transcript.words
+
+
 def test_line_formats_come_back(saved):
     assert outline(read_transcript(saved(MEETING, "stm"))) == outline(MEETING)
     spoken = sorted((w for w in MEETING.words if w.phones), key=lambda w: w.start)

@@ -23,10 +23,10 @@ def is_kaldi(folder: Path) -> bool:
 def read_kaldi(folder: Path, *, transcribed: bool) -> Corpus:
     corpus = Corpus()
     listing = folder / "wav.scp"
-    sources = _table(listing, corpus.problems)
+    sources = read_table(listing, corpus.problems)
     transcripts = kaldi_transcripts(folder, corpus.problems) if transcribed else {}
     segmented = (folder / "segments").exists()
-    speakers = {} if segmented else _table(folder / "utt2spk", corpus.problems, optional=True)
+    speakers = {} if segmented else read_table(folder / "utt2spk", corpus.problems, optional=True)
     for key, (line, source) in sources.items():
         transcript = transcripts.pop(key, None)
         if source.endswith("|") or source == "-":
@@ -49,14 +49,15 @@ def read_kaldi(folder: Path, *, transcribed: bool) -> Corpus:
 def kaldi_transcripts(folder: Path, problems: list[SonorantError]) -> dict[str, Transcript]:
     """By recording."""
     texts = {
-        key: " ".join(said.split()) for key, (_, said) in _table(folder / "text", problems).items()
+        key: " ".join(said.split())
+        for key, (_, said) in read_table(folder / "text", problems).items()
     }
     listing = folder / "segments"
     if not listing.exists():
         return {key: Transcript((Utterance(said),)) for key, said in texts.items()}
-    speakers = _table(folder / "utt2spk", problems, optional=True)
+    speakers = read_table(folder / "utt2spk", problems, optional=True)
     recordings = defaultdict(list)
-    for key, (line, rest) in _table(listing, problems).items():
+    for key, (line, rest) in read_table(listing, problems).items():
         try:
             said = texts.pop(key, "")
             if len(fields := rest.split()) not in (3, 4):
@@ -84,7 +85,7 @@ def kaldi_transcripts(folder: Path, problems: list[SonorantError]) -> dict[str, 
     }
 
 
-def _table(path: Path, problems: list[SonorantError], *, optional: bool = False) -> Table:
+def read_table(path: Path, problems: list[SonorantError], *, optional: bool = False) -> Table:
     table: Table = {}
     if optional and not path.exists():
         return table

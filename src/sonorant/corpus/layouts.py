@@ -21,7 +21,7 @@ from sonorant.formats.registry import TRANSCRIPT_SUFFIXES, read_recordings, read
 from sonorant.transcript import Transcript
 from sonorant.types import StrPath
 
-_PAPERWORK = re.compile(r"read_?me|licen[cs]e|copying|changelog|citation|notes$", re.IGNORECASE)
+PAPERWORK = re.compile(r"read_?me|licen[cs]e|copying|changelog|citation|notes$", re.IGNORECASE)
 
 
 def read_corpus(paths: Sequence[StrPath]) -> Corpus:
@@ -61,7 +61,7 @@ def read_transcripts(path: StrPath) -> tuple[dict[str, Transcript], list[Sonoran
         return kaldi_transcripts(root, problems), problems
     transcripts, ledger = {}, Ledger()
     for group in scan(root, problems):
-        if group.texts and (group.audio or not _PAPERWORK.match(group.name.name)):
+        if group.texts and (group.audio or not PAPERWORK.match(group.name.name)):
             try:
                 transcripts[str(group.name)] = choose_transcript(group.texts, ledger)[0]
             except SonorantError as error:
@@ -132,7 +132,7 @@ class _Reader:
             corpus.problems += [
                 SonorantError("has no audio", "Put a recording of that name beside it.", path=path)
                 for group in groups
-                if not group.audio and not _PAPERWORK.match(group.name.name)
+                if not group.audio and not PAPERWORK.match(group.name.name)
                 for path in group.texts[:1]
                 if path.suffix.lower() in kinds and not self._ledger.is_ours(path)
             ]

@@ -4,22 +4,40 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import NamedTuple
 
 from sonorant.errors import SonorantError
 from sonorant.formats.fields import end_of, joined, seconds, span, spoken_words, token
 from sonorant.transcript import Transcript, Utterance, Word
 
-_UNSCORED = "ignore_time_segment_in_scoring"
+UNSCORED = "ignore_time_segment_in_scoring"
 _NO_SPEAKER = "unknown"
 _SUBSET_LABEL = re.compile(r"<[^<>]*>")
 
 
-def _lines(text: str, fields: str) -> Iterator[tuple[int, list[str]]]:
+class StmLine(NamedTuple):
+    recording: str
+    channel: str
+    speaker: str
+    start: float
+    end: float
+    text: str
+
+
+def nist_lines(text: str, fields: str) -> Iterator[tuple[int, list[str]]]:
+    """The number and fields of each line but comments. `fields` names those that it must have."""
     for number, line in enumerate(text.split("\n"), 1):
         if (found := line.split()) and not found[0].startswith(";;"):
             if len(found) < len(fields.split()):
                 raise SonorantError(f"line {number} is too short", f"Give: {fields}.")
             yield number, found
+
+
+def stm_lines(text: str) -> Iterator[StmLine]:
+    for number, fields in nist_lines(text, "recording channel speaker start end"):
+        name, channel, speaker, start, end, *words = fields
+        said = " ".join(words[1:] if words and _SUBSET_LABEL.fullmatch(words[0]) else words)
+        yield StmLine(name, channel, speaker, *span(start, end, number), said)
 
 
 def _with_channels(lines: list[tuple[str, Utterance]]) -> Transcript:
@@ -35,14 +53,11 @@ def _with_channels(lines: list[tuple[str, Utterance]]) -> Transcript:
 
 def parse_stm(text: str) -> dict[str, Transcript]:
     recordings: dict[str, list[tuple[str, Utterance]]] = defaultdict(list)
-    for number, fields in _lines(text, "recording channel speaker start end"):
-        name, channel, speaker, start, end, *words = fields
-        times = span(start, end, number)
-        said = " ".join(words[1:] if words and _SUBSET_LABEL.fullmatch(words[0]) else words)
+    for name, channel, speaker, start, end, said in stm_lines(text):
         lines = recordings[name]
-        if said and said.lower() != _UNSCORED:
+        if said and said.lower() != UNSCORED:
             speaker = "" if speaker == _NO_SPEAKER else speaker
-            lines.append((channel, Utterance(said, *times, speaker)))
+            lines.append((channel, Utterance(said, start, end, speaker)))
     return {name: _with_channels(lines) for name, lines in recordings.items()}
 
 
@@ -50,7 +65,7 @@ def parse_ctm(text: str) -> dict[str, Transcript]:
     """An utterance for each channel. Of alternative readings, the first is taken."""
     recordings: dict[str, dict[str, list[Word]]] = defaultdict(lambda: defaultdict(list))
     skipping = False
-    for number, fields in _lines(text, "recording channel start duration word"):
+    for number, fields in nist_lines(text, "recording channel start duration word"):
         name, channel, start, duration, word, *rest = fields
         if start == "*":
             skipping = word.upper() == "<ALT>"

@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from itertools import pairwise
 from math import inf
@@ -74,13 +74,18 @@ def _words(roles: Roles) -> list[Word]:
     of_words, of_phones = labels(Role.WORD_CONFIDENCE), labels(Role.PHONE_CONFIDENCE)
     phones = [m for m in roles.get(Role.PHONES, ()) if m.label.strip().lower() not in PAUSE_LABELS]
     middles = [_middle(mark) for mark in phones]
+    unclaimed = {
+        index: Phone(m.label.strip(), m.start, m.end, _number(of_phones.get(m.start)))
+        for index, m in enumerate(phones)
+    }
+
+    def claim(mark: Mark) -> tuple[Phone, ...]:
+        inside = range(bisect_right(middles, mark.start), bisect_right(middles, mark.end))
+        return tuple(unclaimed.pop(index) for index in inside if index in unclaimed)
+
     words = []
     for mark in roles[Role.WORDS]:
-        inside = phones[bisect_right(middles, mark.start) : bisect_right(middles, mark.end)]
-        own = tuple(
-            Phone(m.label.strip(), m.start, m.end, _number(of_phones.get(m.start))) for m in inside
-        )
-        text = " ".join(mark.label.split())
+        text, own = " ".join(mark.label.split()), claim(mark)
         if own or text not in PAUSE_LABELS:
             status = Status.GUESSED if guessed.get(mark.start) == Status.GUESSED else Status.ALIGNED
             confidence = _number(of_words.get(mark.start))
@@ -89,8 +94,22 @@ def _words(roles: Roles) -> list[Word]:
         for text in mark.label.split():
             words.append(Word(text, mark.start, mark.start, status=Status.NOT_SPOKEN))
     for mark in roles.get(Role.UNTRANSCRIBED, ()):
-        words.append(Word("", mark.start, mark.end, status=Status.UNTRANSCRIBED))
+        words.append(Word("", mark.start, mark.end, None, Status.UNTRANSCRIBED, claim(mark)))
+    if words:  # a phone tier beside a blank word tier stays a tier
+        words += _between_words(unclaimed.values())
     return sorted(words, key=_middle)
+
+
+def _between_words(phones: Iterable[Phone]) -> list[Word]:
+    """Each run of touching phones that no word holds is speech without text."""
+    runs: list[list[Phone]] = []
+    for phone in phones:
+        if not runs or phone.start > runs[-1][-1].end:
+            runs.append([])
+        runs[-1].append(phone)
+    return [
+        Word("", run[0].start, run[-1].end, None, Status.UNTRANSCRIBED, (*run,)) for run in runs
+    ]
 
 
 def _number(label: str | None) -> float | None:
@@ -115,7 +134,7 @@ def _utterance_tier(owner: str, words: list[Word], tiers: list[Tier]) -> Tier | 
         )
 
     best = max(tiers, key=words_spelled, default=None)
-    return best if best and 2 * words_spelled(best) >= len(words) else None
+    return best if best and 2 * words_spelled(best) >= sum(bool(w.text) for w in words) else None
 
 
 def _grouped(words: list[Word], turns: Sequence[Mark], speaker: str) -> list[Utterance]:

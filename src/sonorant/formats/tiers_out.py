@@ -103,7 +103,9 @@ def _rows(
         yield Row(speaker or UTTERANCES, turns)
     words = [word for utterance in utterances for word in spoken_words(utterance)]
     yield Row(tier_name(prefix, Role.WORDS), [(w.start, w.end, w.text, w) for w in words])
-    phones: list[Entry] = [(p.start, p.end, p.label, p) for word in words for p in word.phones]
+    phones: list[Entry] = [
+        (p.start, p.end, p.label, p) for u in utterances for word in u.words for p in word.phones
+    ]
     yield Row(tier_name(prefix, Role.PHONES), phones)
     unsaid: list[Entry] = []
     unwritten: list[Entry] = []

@@ -2,11 +2,10 @@
 
 import re
 from collections import defaultdict
-from dataclasses import replace
 
 from sonorant.errors import SonorantError
-from sonorant.formats.fields import seconds, span
-from sonorant.formats.nist import _SUBSET_LABEL, _UNSCORED, _lines
+from sonorant.formats.fields import seconds
+from sonorant.formats.nist import UNSCORED, nist_lines, stm_lines
 from sonorant.formats.trn import parse_trn
 from sonorant.scoring.segments import Segment
 
@@ -27,11 +26,10 @@ def speaker_in(name: str) -> str:
 
 def stm_segments(text: str) -> dict[str, list[Segment]]:
     recordings = defaultdict(list)
-    for number, fields in _lines(text, "recording channel speaker start end"):
-        name, channel, speaker, start, end, *words = fields
-        said = " ".join(words[1:] if words and _SUBSET_LABEL.fullmatch(words[0]) else words)
-        segment = Segment(said, speaker, *span(start, end, number), None, _channel(channel), True)
-        recordings[name].append(replace(segment, scored=_UNSCORED not in said.lower()))
+    for name, channel, speaker, start, end, said in stm_lines(text):
+        side, scored = _channel(channel), UNSCORED not in said.lower()
+        segment = Segment(said, speaker, start, end, channel=side, markup=True, scored=scored)
+        recordings[name].append(segment)
     return dict(recordings)
 
 
@@ -41,7 +39,7 @@ def ctm_segments(text: str) -> dict[str, list[Segment]]:
     tokens: list[str] = []
     times: list[tuple[float, float]] = []  # each token's start and middle
     depth = 0
-    for number, fields in _lines(text, "recording channel start duration word"):
+    for number, fields in nist_lines(text, "recording channel start duration word"):
         name, channel, start, duration, word = fields[:5]
         if mark := _ALTERNATION.get(word.upper()):
             depth += (mark == "{") - (mark == "}")

@@ -4,24 +4,22 @@ import logging
 import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
-from itertools import islice
 from os import PathLike
 from pathlib import Path
 from typing import TypeVar
 
 from sonorant.corpus.choosing import choose_transcript
 from sonorant.corpus.folders import scan
-from sonorant.corpus.kaldi import _table, kaldi_transcripts
-from sonorant.corpus.layouts import _PAPERWORK
+from sonorant.corpus.kaldi import read_table, kaldi_transcripts
+from sonorant.corpus.layouts import PAPERWORK
 from sonorant.corpus.ledger import Ledger
 from sonorant.errors import SonorantError, UsageError
 from sonorant.files import read_text
 from sonorant.formats.registry import TRANSCRIPT_SUFFIXES, read_recordings
-from sonorant.formats.textgrid import _VALUE, _tier
 from sonorant.scoring.boundaries import Labels, labels_of
 from sonorant.scoring.nist import ctm_segments, speaker_in, stm_segments, trn_segments
 from sonorant.scoring.segments import Segment, timed_words, turns
-from sonorant.transcript import Tier, Transcript
+from sonorant.transcript import Transcript
 from sonorant.types import StrPath
 
 logger = logging.getLogger(__name__)
@@ -67,21 +65,11 @@ def read_texts(source: Source, *, reference: bool, expected: Collection[str] = (
 
 def read_labels(source: Source) -> dict[str, Labels]:
     def read(path: Path) -> dict[str, Labels]:
-        recordings = read_recordings(path)
-        if path.suffix.lower() == ".textgrid" and recordings[path.stem].words:
-            # Words keep only the phones inside them, and a reference has others between words.
-            recordings[path.stem] = Transcript(tiers=_all_tiers(read_text(path)))
-        return {name: labels_of(transcript) for name, transcript in recordings.items()}
+        return {name: labels_of(transcript) for name, transcript in read_recordings(path).items()}
 
     if (path := path_of(source)) is None:
         return {name: labels_of(transcript) for name, transcript in _named(source).items()}
     return _folder(path, read, _TIMED) if path.is_dir() else read(path)
-
-
-def _all_tiers(valid_textgrid: str) -> tuple[Tier, ...]:
-    values = (value for value in _VALUE.findall(valid_textgrid) if value[0] != "!")
-    *_, count = islice(values, 5)
-    return tuple(_tier(values) for _ in range(int(count)))
 
 
 def path_of(source: Source) -> Path | None:
@@ -108,7 +96,7 @@ def _folder(
     ledger = Ledger()
     for group in scan(root, problems):
         paths = group.texts
-        if not paths or (not group.audio and _PAPERWORK.match(group.name.name)):
+        if not paths or (not group.audio and PAPERWORK.match(group.name.name)):
             continue
         if preferred:
             paths = [p for kind in preferred for p in paths if p.suffix.lower() == kind] or paths
@@ -158,8 +146,8 @@ def _listing(path: Path, expected: Collection[str]) -> Texts | None:
 
 def _kaldi(path: Path) -> Texts:
     problems: list[SonorantError] = []
-    texts = _table(path, problems)
-    speakers = _table(path.with_name("utt2spk"), problems, optional=True)
+    texts = read_table(path, problems)
+    speakers = read_table(path.with_name("utt2spk"), problems, optional=True)
     _raise_first(problems)
     return {
         name: [Segment(said, speakers[name][1] if name in speakers else speaker_in(name))]
