@@ -72,7 +72,7 @@ def test_models_with_gaps_score_as_the_format_defines(tmp_path, seed):
         assert weight == pytest.approx(score(history) * math.log(10), abs=1e-4)
 
 
-@pytest.mark.parametrize("name", ["m.arpa", "m.arpa.gz"])
+@pytest.mark.parametrize("name", ["m.arpa", "m.arpa.gz", "m.arpa.xz", "m.arpa.BZ2"])
 def test_what_is_written_is_read_back(tmp_path, name):
     words = np.random.default_rng(0).zipf(1.3, (3000, 8)) % 500
     model = estimate(([f"é{word}" for word in row] for row in words), 4)

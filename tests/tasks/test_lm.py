@@ -107,8 +107,16 @@ def test_commands(tmp_path, text):
     assert "\ttwo" in a.read_text() and 1 < sonorant.lm_perplexity(a, text)["perplexity"] < 11
 
 
-def test_a_closed_vocabulary_from_a_dictionary(tmp_path, text):
-    (tmp_path / "words").write_text("THE DH AH\nCAT K AE T\nEMU IY M Y UW\n")
+@pytest.mark.parametrize(
+    "listing",
+    [
+        ";;; a comment\nTHE DH AH\nTHE(2) DH IY\nCAT K AE T\nEMU IY M Y UW\n",
+        "<eps> 0\nthe 1\ncat 2\nemu 3\n#0 4\n",
+        '"the",9\n"cat",2\n\nemu;1\n',
+    ],
+)
+def test_a_closed_vocabulary_from_a_dictionary(tmp_path, text, listing):
+    (tmp_path / "words").write_text(listing)
     model = sonorant.lm_train(text, vocabulary=tmp_path / "words", closed=True)
     assert model.vocabulary[3:] == ["the", "cat", "emu"]
     assert_sums_to_one(model)

@@ -29,6 +29,11 @@ def orders(toy_model, tmp_path_factory):
     return sonorant.compile_recogniser(toy_model, grammar=path)
 
 
+@pytest.fixture(scope="module")
+def english():
+    return sonorant.compile_recogniser("english")
+
+
 def heard(samples, model, **options):
     return sonorant.transcribe(samples, rate=toy.RATE, model=model, **options)[0]
 
@@ -77,7 +82,18 @@ def test_a_word_outside_the_vocabulary_is_marked_with_its_phones(toy_model):
 def test_silence_and_noise_give_no_words(recogniser, orders, level, count):
     samples = np.random.default_rng(0).normal(0, level, count).astype(np.float32)
     for model in (recogniser, orders):
-        assert heard(samples, model).utterances == ()
+        transcript = heard(samples, model)
+        assert (transcript.utterances, transcript.doubts) == ((), ("no speech was recognised",))
+
+
+@pytest.mark.parametrize("name", ["coffee-shop", "birds"])
+def test_real_noise_gives_no_words_and_quiet_speech_beside_it_stays(data, english, name):
+    noise = sonorant.Audio(data / f"noise/{name}.opus").read()[:128_000]
+    assert heard(noise, english).text == ""
+    speech = sonorant.Audio(data / "learners/train/2380/023800015.opus").read()
+    words = heard(0.01 * np.concatenate([speech, noise]), english).words
+    assert len(words) >= 7
+    assert words[-1].end < len(speech) / toy.RATE + 0.2
 
 
 def test_a_grammar_takes_its_sentences_and_marks_other_speech(orders):
@@ -151,8 +167,11 @@ def test_damage_is_a_doubt(recogniser, tmp_path):
     path = tmp_path / "cut.wav"
     path.write_bytes(path.read_bytes()[:60_000])
     (transcript,) = sonorant.transcribe(path, model=recogniser)
+    audio = sonorant.Audio(path)
+    audio.read()
     assert transcript.words
-    assert transcript.doubts
+    assert audio.faults
+    assert set(audio.faults) <= set(transcript.doubts)
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sonorant.audio import Audio
 from sonorant.lm.language_model import FirstPassModel, LanguageModel
 from sonorant.model import word_confidence
 from sonorant.model.model import Model
@@ -16,7 +17,9 @@ from sonorant.model.phone_loop import FreePhones, PhoneLoop
 from sonorant.model.recogniser import OUTSIDE, Recogniser, Settings
 from sonorant.model.rescorer import Rescorer
 from sonorant.model.speech import Match, Speech, typical_evidence
-from sonorant.pretrained.voice import VoiceDetector
+from sonorant.model.spoken import spoken_words
+from sonorant.pretrained.log_mel import RATE as VOICE_RATE
+from sonorant.pretrained.voice import STEP, VoiceDetector
 from sonorant.search.backoff import SENTENCE_BREAK
 from sonorant.search.lattice import Lattice
 from sonorant.search.scorer import BLOCK
@@ -24,13 +27,11 @@ from sonorant.text.tokens import Token
 from sonorant.transcript import Mark, Phone, Status, Word
 from sonorant.types import Array, Bools, Doubles, Floats
 
-# Sound is taken for noise only if the voice detector finds no speech in it, and phones fit each
-# frame by less than this much better than speech in general does: before adaptation, and after.
 _ADAPTATION_ROUNDS = 3
-_LEAST_FIRST_EVIDENCE, _LEAST_EVIDENCE = 2.0, 3.0
-_LEAST_VOICED = 20  # frames
-# A few such words that stand apart from other speech must also be sure.
-_FEW_WORDS, _APART_FRAMES, _LEAST_CONFIDENCE = 6, 30, 0.75
+_ADAPTATION_ROUNDS = 3
+# A piece is passed over if it has fewer frames of voice than this, and its phones fit each frame
+# by less than this much better than speech in general does.
+_LEAST_VOICED, _LEAST_EVIDENCE = 10, 2.0
 
 
 class Alternative(NamedTuple):
@@ -102,29 +103,31 @@ class Transcriber:
         """The pieces are samples at the model's rate. `earlier` is more of the same voice, with
         its words, and serves only normalisation and adaptation."""
         speech = Speech(self.model, [*pieces, *(samples for samples, _ in earlier)])
-        voiced = [self._voiced(s, len(f)) for s, f in zip(pieces, speech.features, strict=False)]
+        voice = [self._voice_in(s, len(f)) for s, f in zip(pieces, speech.features, strict=False)]
         guides: list[Match | None] = []
         wanted = []
         for piece in range(len(pieces)):
             match = speech.match_exactly(piece, self.recogniser.tokens(speech, piece, narrow=True))
-            clear = typical_evidence([match]) > _LEAST_FIRST_EVIDENCE
-            wanted.append(clear or voiced[piece].sum() >= _LEAST_VOICED)
+            clear = typical_evidence([match]) > _LEAST_EVIDENCE
+            wanted.append(clear or (voice[piece] > 0.5).sum() >= _LEAST_VOICED)
             guides.append(match if wanted[-1] else None)
         guides += [
             speech.match_exactly(i, said) for i, (_, said) in enumerate(earlier, len(pieces))
         ]
         speech.adapt(guides, rounds=_ADAPTATION_ROUNDS)
 
-        readings = [self._read(speech, i, voiced[i]) if w else None for i, w in enumerate(wanted)]
+        readings = [self._read(speech, i, voice[i]) if w else None for i, w in enumerate(wanted)]
         matches = [reading and _aligned(speech, i, reading) for i, reading in enumerate(readings)]
         timed = speech.words([*matches, *[None] * len(earlier)], starts)
         return [self._heard(*piece) for piece in zip(readings, timed, starts, strict=False)]
 
-    def _voiced(self, samples: Floats, frame_count: int) -> Bools:
-        voiced, front_end = np.zeros(frame_count, np.bool_), self.model.front_end
-        for mark in self._voice.segment(samples, front_end.rate) if len(samples) else ():
-            voiced[round(mark.start / front_end.step) : round(mark.end / front_end.step)] = True
-        return voiced
+    def _voice_in(self, samples: Floats, frame_count: int) -> Floats:
+        """Each frame's probability of speech."""
+        if not len(samples):
+            return np.zeros(frame_count, np.float32)
+        front_end = self.model.front_end
+        steps = self._voice.probabilities(Audio(samples, front_end.rate).read(VOICE_RATE))
+        return steps.take((np.arange(frame_count) * front_end.step / STEP).astype(int), mode="clip")
 
     def _search(self, speech: Speech, piece: int) -> tuple[Lattice, FreePhones, Doubles]:
         """Also returns by how much the phones beat speech in general, up to each frame."""
@@ -141,7 +144,7 @@ class Transcriber:
             lattice = self._rescorer(lattice, self.recogniser.settings.lattice_beam)
         return lattice, free, free.fit - np.concatenate(general).cumsum()
 
-    def _read(self, speech: Speech, piece: int, voiced: Bools) -> _Reading:
+    def _read(self, speech: Speech, piece: int, voice: Floats) -> _Reading:
         lattice, free, evidence = self._search(speech, piece)
         path = lattice.best_path()
         words = lattice.words[path]
@@ -159,8 +162,7 @@ class Transcriber:
         clues = word_confidence.word_clues(lattice, links, free)
         excesses = free.excesses(lattice)[links]
         right = word_confidence.confidences(clues, excesses)
-        sure = np.where([token.text == OUTSIDE for token in tokens], 1.0, right)
-        spoken = _spoken(lattice.starts[links], lattice.ends[links], voiced, evidence, sure)
+        spoken = spoken_words(lattice.starts[links], lattice.ends[links], voice, evidence)
         unknown = word_confidence.likely_unknown(clues, excesses)
         return _Reading(lattice, free, tokens, sentences, clues, right, unknown, spoken)
 
@@ -203,20 +205,6 @@ def _aligned(speech: Speech, piece: int, reading: _Reading) -> Match | None:
     """A last word that the end of the piece cuts off may not fit."""
     tokens = reading.tokens
     return speech.match_exactly(piece, tokens) or speech.match_exactly(piece, tokens[:-1])
-
-
-def _spoken(starts: Array, ends: Array, voiced: Bools, evidence: Doubles, sure: Doubles) -> Bools:
-    """Words that the voice detector missed stand or fall together with their like neighbours."""
-    heard = np.append(0, voiced.cumsum())
-    spoken: Bools = heard[ends] > heard[starts]
-    margins = evidence[ends] - evidence[starts] - _LEAST_EVIDENCE * (ends - starts)
-    close = np.concatenate([[False], starts[1:] - ends[:-1] < _APART_FRAMES, [False]])
-    for first, end in _runs(~spoken):
-        for phrase in np.split(np.arange(first, end), np.flatnonzero(~close[first + 1 : end]) + 1):
-            apart = len(phrase) < _FEW_WORDS and not (close[phrase[0]] or close[phrase[-1] + 1])
-            doubtful = apart and sure[phrase].mean() < _LEAST_CONFIDENCE
-            spoken[phrase] = margins[phrase].sum() > 0 and not doubtful
-    return spoken
 
 
 def _runs(flags: Bools) -> list[list[int]]:

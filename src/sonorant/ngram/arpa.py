@@ -1,8 +1,11 @@
 """The ARPA text format for back-off n-gram models."""
 
+import bz2
 import gzip
+import lzma
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
@@ -29,6 +32,12 @@ from sonorant.types import Array, Floats, Ints, StrPath
 _LN_10 = float(np.log(10))
 _BLOCK_BYTES = 1 << 22  # text is parsed and printed a block at a time, on all cores
 _NUMBER_BYTES = 12  # a sign, two digits, a point, six decimals and separators
+# Each block is compressed alone, since all three formats may be joined end to end.
+_PACKERS: dict[str, Callable[[bytes], bytes]] = {
+    ".gz": partial(gzip.compress, compresslevel=3, mtime=0),
+    ".xz": partial(lzma.compress, preset=1),
+    ".bz2": bz2.compress,
+}
 _DATA = re.compile(rb"^[ \t]*\\data\\[ \t]*$", re.MULTILINE | re.IGNORECASE)
 _HEADING = re.compile(rb"\\(?:(\d{1,9})-grams:|end\\)[ \t]*$", re.MULTILINE | re.IGNORECASE)
 _COUNT = re.compile(rb"\s*ngram\s+(\d{1,9})\s*=\s*(\d{1,18})\s*", re.IGNORECASE)
@@ -284,7 +293,7 @@ def _weigh_added_histories(model: NgramModel) -> None:
 
 
 def write_arpa(model: NgramModel, path: StrPath) -> None:
-    """Write the model, compressed if the name ends in .gz."""
+    """Write the model, compressed if the name ends in .gz, .xz or .bz2."""
     if spaced := [word for word in model.vocabulary if not word or _CONTROL.search(word)]:
         raise SonorantError(f"an ARPA file cannot hold the word {spaced[0]!r}", path=path)
     encoded = [word.encode() for word in model.vocabulary]
@@ -294,10 +303,7 @@ def write_arpa(model: NgramModel, path: StrPath) -> None:
     lines = 1 + _BLOCK_BYTES // longest_line
     trie = model.parents, model.words, model.weights, model.backoffs
     levels = list(enumerate(model.levels(), 1))
-    compressed = Path(path).suffix.lower() == ".gz"
-
-    def packed(text: bytes) -> bytes:
-        return gzip.compress(text, 3, mtime=0) if compressed else text  # members may be joined
+    packed = _PACKERS.get(Path(path).suffix.lower(), bytes)
 
     def printed(block: tuple[int, int, int]) -> bytes:
         n, start, stop = block

@@ -2,6 +2,7 @@
 
 import logging
 import math
+import re
 from collections.abc import Callable, Iterable, Sequence
 from os import PathLike
 from pathlib import Path
@@ -26,6 +27,9 @@ logger = logging.getLogger(__name__)
 
 MAX_CHARACTERS = 1_500_000_000  # of all texts together, about 250 million words
 _PLAIN_SUFFIXES = ("", ".txt", ".gz", ".xz", ".bz2")
+# The start of a line of a word list, a table or a dictionary, in which "read(2)" is "read".
+_HEADWORD = re.compile(r'\s*"?([^\s,;"]+?)(?:\(\d+\))?(?:[\s,;"]|$)')
+_NO_WORD = ("#", "//", "<")  # comments, and symbols such as Kaldi's #0 and <eps>
 
 Texts = StrPath | Sequence[StrPath]
 Source = StrPath | LanguageModel
@@ -175,8 +179,11 @@ def _protect(inputs: Iterable[object], output: StrPath | None) -> None:
 
 
 def _read_vocabulary(path: StrPath, tokenised: bool) -> list[str]:
-    words = [fields[0] for line in read_text(path).split("\n") if (fields := line.split())]
-    return words if tokenised else list(map(normalise, words))
+    lines = read_text(path).split("\n")
+    if tokenised:
+        return [fields[0] for fields in map(str.split, lines) if fields]
+    heads = (match[1] for match in map(_HEADWORD.match, lines) if match)
+    return [normalise(word) for word in heads if not word.startswith(_NO_WORD)]
 
 
 def _sentences_for(

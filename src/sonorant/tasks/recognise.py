@@ -85,6 +85,8 @@ def compile_recogniser(
         rescore=None if rescore is None else load_language_model(rescore),
         rescore_weight=rescore_weight,
     )
+    if lm is None and grammar is None:
+        return transcriber  # the model's own words are not the user's to mend
     if guessed := transcriber.recogniser.guessed:
         logger.info("Pronunciations are guessed for %s.", _listed(guessed))
     if unsayable := transcriber.recogniser.unsayable:
@@ -156,7 +158,9 @@ def _transcript(
         spans = ", ".join(f"{word.start:.1f} to {word.end:.1f} s" for word in outside[:5])
         doubts.append(f"speech outside the grammar at {spans}" + " and later" * (len(outside) > 5))
     sure = [word.confidence or 0.0 for words in sentences for word in words if word.text]
-    if sure and sum(sure) < _LEAST_CONFIDENCE * len(sure):
+    if not sentences:
+        doubts.append("no speech was recognised")
+    elif sum(sure) < _LEAST_CONFIDENCE * len(sure):
         doubts.append(
             "most words are probably wrong: the speech may be noisy, or unlike the model's"
         )

@@ -10,7 +10,7 @@ from typing import TypeVar
 
 from sonorant.corpus.choosing import choose_transcript
 from sonorant.corpus.folders import scan
-from sonorant.corpus.kaldi import read_table, kaldi_transcripts
+from sonorant.corpus.kaldi import kaldi_transcripts, read_table
 from sonorant.corpus.layouts import PAPERWORK
 from sonorant.corpus.ledger import Ledger
 from sonorant.errors import SonorantError, UsageError

@@ -1,0 +1,45 @@
+"""Which recognised words were spoken, and which only noise gave rise to.
+
+The voice detector half believes in the murmur of a crowd, and phones fit birdsong fairly well.
+Speech convinces both, or one of them thoroughly, and it does so for a stretch of words.
+"""
+
+from itertools import pairwise
+
+import numpy as np
+
+from sonorant.types import Array, Bools, Doubles, Floats
+
+# Support is counted in frames of certain voice.
+_EVIDENCE_WEIGHT = 0.08
+_ENOUGH = 0.85  # in a frame, from the voice detector and the phones together
+_ENOUGH_EVIDENCE = 4.5  # in a frame, from the phones alone
+_WITHOUT_VOICE = 20.0  # what a stretch needs in all, if the phones alone speak for it
+_CHANGE = 25.0  # the cost of passing between speech and noise without a pause
+_PAUSE = 30  # frames
+
+
+def spoken_words(starts: Array, ends: Array, voice: Floats, evidence: Doubles) -> Bools:
+    """`voice` is each frame's probability of speech. `evidence` is by how much free phones have
+    beaten speech in general, up to each frame."""
+    heard, lengths = np.append(0, voice.cumsum(dtype=float)), ends - starts
+    fits = _EVIDENCE_WEIGHT * (evidence[ends] - evidence[starts])
+    together = fits + heard[ends] - heard[starts] - _ENOUGH * lengths
+    alone = fits - _EVIDENCE_WEIGHT * _ENOUGH_EVIDENCE * lengths
+    breaks = np.flatnonzero(starts[1:] - ends[:-1] >= _PAUSE) + 1
+    spoken = np.zeros(len(starts), np.bool_)
+    for first, end in pairwise([0, *breaks.tolist(), len(starts)]):
+        own = slice(first, end)
+        spoken[own] = _stretches(together[own], 0.0) | _stretches(alone[own], _WITHOUT_VOICE)
+    return spoken
+
+
+def _stretches(support: Doubles, least: float) -> Bools:
+    """The words of a phrase that together have the most support, less the cost of changes."""
+    kept: tuple[float, list[bool]] = -least, []
+    dropped: tuple[float, list[bool]] = 0.0, []
+    for own in support.tolist():
+        to_keep = max(kept, (dropped[0] - _CHANGE - least, dropped[1]))
+        to_drop = max(dropped, (kept[0] - _CHANGE, kept[1]))
+        kept, dropped = (to_keep[0] + own, [*to_keep[1], True]), (to_drop[0], [*to_drop[1], False])
+    return np.array(max(kept, dropped)[1], np.bool_)
