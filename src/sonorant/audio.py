@@ -112,7 +112,8 @@ class Audio:
 
     def _mono(self, samples: Floats, channel: int | None) -> Floats:
         count = len(samples)
-        if channel is not None and not 0 <= channel < (most := max(count, self.info().channels)):
+        most = count if channel is None else max(count, self.info().channels)
+        if channel is not None and not 0 <= channel < most:
             cause = f"has {most} channel{'s' * (most > 1)}, so there is no channel {channel + 1}"
             remedy = "Choose one that it has, or none to use the one with the speech."
             raise SonorantError(f"{cause} (counting from 1)", remedy, path=self.path)

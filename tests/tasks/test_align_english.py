@@ -134,3 +134,38 @@ def test_timit_is_a_quarter_sharper_than_the_peer(data):
     errors = sonorant.score_boundaries(data / "timit/reference", named)
     assert errors.words.mean_ms <= 0.75 * 20.5
     assert errors.phones.mean_ms <= 0.75 * 13.2
+
+
+@pytest.mark.parametrize("level", [0, 0.1])
+def test_a_word_is_not_found_in_silence_or_hiss(level):
+    hiss = np.random.default_rng(0).normal(0, level, 40_000).astype("f4")
+    (result,) = sonorant.align(hiss, "six", rate=16000)
+    assert result.doubts
+
+
+@pytest.mark.parametrize("seconds", [15, 70])
+def test_loud_crackling_between_sentences_takes_no_words(seconds):
+    rng, garden = np.random.default_rng(0), sonorant.Audio(GARDEN).read()
+    sparks = np.convolve(rng.random(seconds * 16000) < 3e-4, np.exp(-np.arange(900) / 300), "same")
+    noise = np.convolve(rng.normal(size=len(sparks)) * (0.1 + sparks), [1, 1, 1], "same")
+    noise *= 0.4 * garden.std() / noise.std()
+    found = words(np.concatenate([garden, noise, garden]), f"{GARDEN_TEXT} " * 2, rate=16000)
+    alone = times(words(GARDEN, GARDEN_TEXT))
+    expected = np.concatenate([alone, alone + seconds + len(garden) / 16000])
+    assert np.mean(np.abs(times(found) - expected) < 0.05) > 0.9
+    assert np.abs(times(found) - expected).max() < 0.5
+
+
+def test_a_quiet_file_among_loud_ones_aligns_as_well(tmp_path):
+    for path in (EXAMPLES / "anna").glob("*.opus"):
+        gain = 0.01 if path == GARDEN else 1
+        samples = gain * sonorant.Audio(path).read()
+        encode(tmp_path / "anna" / f"{path.stem}.wav", samples, codec="pcm_f32le")
+        shutil.copy(path.with_suffix(".lab"), tmp_path / "anna")
+    quiet = sonorant.align(tmp_path)[0]
+    assert np.abs(times(quiet.words) - times(words(GARDEN, GARDEN_TEXT))).mean() < 0.01
+
+
+def test_training_from_the_bundled_model_keeps_its_dictionary():
+    assert sonorant.train(EXAMPLES, start="english").lexicon.knows("station")
+    assert "AH0" in sonorant.info(sonorant.train(EXAMPLES, language="en"))["phones"]

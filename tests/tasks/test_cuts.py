@@ -29,7 +29,7 @@ def test_spans_tile_the_audio_and_keep_sure_words_with_their_sound(seed):
     assert [word for span in spans for word in span.tokens] == written
     assert (spans[0].start, spans[-1].end) == (0, now + 0.5)
     assert all(a.end == b.start for a, b in pairwise(spans))
-    assert all(0 <= span.end - span.start <= 80 for span in spans)
+    assert all(0 <= span.end - span.start <= 600 for span in spans)
     home = {word: span for span in spans for word in span.tokens}
     for run in runs:
         for index in range(run.heard, run.heard + run.size * (run.size >= SURE_RUN)):

@@ -38,16 +38,26 @@ def test_other_units_and_starts_find_the_words(toy_folder, options):
     assert np.abs(errors).mean() < 0.015
 
 
-def test_given_classes_are_the_trees_questions(toy_folder, tmp_path):
+@pytest.fixture
+def as_if_large(monkeypatch):
+    """The toy corpus is too small for trees, or for more than one shard."""
+    monkeypatch.setattr("sonorant.training.recipe._GAUSSIANS_A_STATE", 2)
+    monkeypatch.setattr("sonorant.training.trainer._SHARD_FRAMES", (1000, 2000))
+
+
+def test_given_classes_are_the_trees_questions(toy_folder, tmp_path, as_if_large):
     (tmp_path / "classes.txt").write_text("odd a s u\n")
     hmms = train(toy_folder, classes=tmp_path / "classes.txt").hmms
     asked = {tuple(np.flatnonzero(row)) for row in hmms.tree.questions[4:] if row.sum() > 1}
     assert asked == {tuple(hmms.unit_ids[phone] for phone in "asu")}
+    assert hmms.uses_context.any()
 
 
-def test_the_model_does_not_depend_on_the_number_of_workers(toy_folder, toy_model, tmp_path):
-    train(toy_folder, tmp_path / "m", jobs=5)
-    assert (tmp_path / "m").read_bytes() == (toy_folder / "toy.model").read_bytes()
+def test_the_model_does_not_depend_on_the_number_of_workers(toy_folder, tmp_path, as_if_large):
+    train(toy_folder, tmp_path / "one", jobs=1)
+    model = train(toy_folder, tmp_path / "five", jobs=5)
+    assert (tmp_path / "one").read_bytes() == (tmp_path / "five").read_bytes()
+    assert np.abs(phone_errors(model)).mean() < 0.005
 
 
 def test_an_interrupted_run_resumes_to_the_same_model(toy_folder, toy_model, tmp_path):
@@ -151,3 +161,16 @@ def test_one_word_is_too_little_for_a_flat_start_but_not_for_the_default(tmp_pat
         train(tmp_path)
     (result,) = sonorant.align(tmp_path / "corpus", model=train(tmp_path, start="auto"))
     assert [phone.label for phone in result.words[0].phones] == list("masi")
+
+
+def test_silence_and_unpronounceable_text_are_refused(toy_folder, tmp_path):
+    toy.write_dictionary(tmp_path / "toy.dict")
+    sentence = toy.say(toy.random_words(40, 0))
+    toy.save(sentence._replace(samples=0 * sentence.samples), tmp_path / "corpus/a")
+    failures = []
+    with pytest.raises(SonorantError, match="no recording is left"):
+        train(tmp_path, on_failure=failures.append)
+    assert "no speech" in str(failures[0])
+    toy.save(sentence, tmp_path / "corpus/a", "мама мыла раму")
+    with pytest.raises(SonorantError, match="can be pronounced"):
+        train(tmp_path)

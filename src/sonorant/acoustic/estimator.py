@@ -1,7 +1,6 @@
-"""How scorers are trained: initialise, then accumulate and update in turn."""
+"""How Gaussian mixtures are trained: initialise, then accumulate and update in turn."""
 
 from dataclasses import dataclass
-from typing import Protocol, TypeVar
 
 import numpy as np
 
@@ -9,26 +8,12 @@ from sonorant.acoustic.gmm import Gmm, Occupancy
 from sonorant.acoustic.moments import gather_moments, mean_and_variance
 from sonorant.types import Doubles, Floats
 
-Trained = TypeVar("Trained")
-
 _VARIANCE_FLOOR = 0.01  # of the variance of all frames
 _VARIANCE_PRIOR = 10.0  # frames' worth of pull towards the state's other Gaussians
 _FEWEST_TO_KEEP = 5.0  # frames
 _FEWEST_TO_SPLIT = 40.0
 _SHARE_POWER = 0.25  # a state's Gaussians grow with this power of its frames
 _NUDGE = 0.2  # standard deviations between a split Gaussian and its halves
-
-
-class Estimator(Protocol[Trained]):
-    def initialise(self, state_moments: Doubles) -> Trained:
-        """A first scorer, from the moments of each state's frames."""
-        ...
-
-    def accumulate(self, scorer: Trained, frames: Floats, states: Occupancy) -> Doubles:
-        """Statistics of one shard. Those of all shards add."""
-        ...
-
-    def update(self, scorer: Trained, statistics: Doubles) -> Trained: ...
 
 
 @dataclass(frozen=True)

@@ -36,6 +36,9 @@ def align(
             help="Any of textgrid, eaf, json, csv, ctm, stm, srt, vtt, mlf, rttm, txt, html.",
         ),
     ] = "textgrid",
+    units: Annotated[
+        str | None, typer.Option(help="Train on the corpus, with these units: letter, for one.")
+    ] = None,
     rules: Rules = None,
     channel: Channel = None,
     jobs: Jobs = None,
@@ -50,6 +53,7 @@ def align(
             dictionary=dictionary,
             language=language,
             formats=formats,
+            units=units,
             rules=rules,
             channel=from_zero(channel),
             jobs=jobs,

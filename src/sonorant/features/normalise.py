@@ -12,6 +12,8 @@ from sonorant.types import Bools, Floats, State
 _MEAN_PRIOR = 30
 _VARIANCE_PRIOR = 200
 _LOUD_RANGE, _STEADY = 7.0, 1.2  # in natural logarithms of energy: 30 and 5 dB
+_USUAL_LEVELS = 2.3  # 10 dB
+_DIGITAL_ZERO = -25.0
 _STEADY_FRAMES = 50
 
 
@@ -28,8 +30,7 @@ class Voice(NamedTuple):
 
 def loud(frames: Floats) -> Bools:
     """The frames that are likely speech, however much silence surrounds them."""
-    energy = np.sort(frames[:, 0])
-    floor, peak = energy[len(energy) // 20], energy[-1 - min(len(energy) // 50, 100)]
+    floor, peak = np.partition(frames[:, 0], len(frames) // 20)[len(frames) // 20], _peak(frames)
     chosen: Bools = frames[:, 0] >= max(peak - _LOUD_RANGE, floor + 0.2 * (peak - floor))
     return chosen
 
@@ -40,6 +41,32 @@ def steady(frames: Floats) -> Bools:
     ranges = np.maximum.reduceat(frames[:, 0], starts) - np.minimum.reduceat(frames[:, 0], starts)
     flat = (ranges < _STEADY) & (len(frames) >= _STEADY_FRAMES)
     return np.repeat(flat, np.diff(starts, append=len(frames)))
+
+
+def silent(frames: Floats) -> Bools:
+    """The steady frames that are far below the speech, or digital zeros."""
+    ceiling = max(_peak(frames) - _LOUD_RANGE / 2, _DIGITAL_ZERO)
+    chosen: Bools = steady(frames) & (frames[:, 0] < ceiling)
+    return chosen
+
+
+def _peak(frames: Floats) -> float:
+    """Of the energy, a few clicks aside."""
+    rank = len(frames) - 1 - min(len(frames) // 50, 100)
+    return float(np.partition(frames[:, 0], rank)[rank])
+
+
+def _levelled(pieces: Sequence[Floats]) -> list[Floats]:
+    """One speaker's recordings may have been made at quite different gains."""
+    peaks = np.array([_peak(piece) for piece in pieces])
+    excesses = peaks - np.median(peaks)
+    excesses -= np.clip(excesses, -_USUAL_LEVELS, _USUAL_LEVELS)
+    levelled = list(pieces)
+    for i in np.flatnonzero(excesses):
+        if peaks[i] - np.percentile(pieces[i][:, 0], 5) > _LOUD_RANGE / 2:  # so someone speaks
+            levelled[i] = pieces[i].copy()
+            levelled[i][:, 0] -= excesses[i]
+    return levelled
 
 
 def measure_voice(pieces: Sequence[Floats], typical: Voice | None = None) -> Voice:
@@ -56,6 +83,7 @@ def measure_voice(pieces: Sequence[Floats], typical: Voice | None = None) -> Voi
 
 def normalise(pieces: Sequence[Floats], typical: Voice | None = None) -> list[Floats]:
     """One speaker's pieces, with the speech in them at mean 0 and variance 1."""
+    pieces = _levelled(pieces) if len(pieces) > 1 else pieces
     voice = measure_voice(pieces, typical)
     scale = 1 / np.sqrt(voice.variance)
     return [(piece - voice.mean) * scale for piece in pieces]

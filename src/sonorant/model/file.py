@@ -1,5 +1,6 @@
 """The model file."""
 
+import json
 import zipfile
 import zlib
 from contextlib import suppress
@@ -11,6 +12,7 @@ from sonorant.model.archive import INDEX, read_archive, write_archive
 from sonorant.model.model import Model
 from sonorant.types import StrPath
 
+_FORMAT = "sonorant model"
 FORMAT_VERSION = 1
 ENGLISH = "english"
 ENGLISH_PATH = Path(__file__).with_name("english.model")
@@ -32,7 +34,7 @@ DAMAGE = (
 
 
 def save_model(model: Model, path: StrPath) -> None:
-    write_archive({"format": "sonorant model", "version": FORMAT_VERSION, **model.state()}, path)
+    write_archive({"format": _FORMAT, "version": FORMAT_VERSION, **model.state()}, path)
 
 
 def load_model(source: StrPath | Model) -> Model:
@@ -57,6 +59,8 @@ def load_model(source: StrPath | Model) -> Model:
                 "Upgrade Sonorant.",
                 path=source,
             )
+        if not state["refiner"]:
+            raise ValueError("it has no boundary model")
         return Model.from_state(state)
     except OSError as error:
         remedy = f"Name a model file, or `{ENGLISH}` for the bundled one. {_TRAIN}"
@@ -68,7 +72,7 @@ def load_model(source: StrPath | Model) -> Model:
 
 def is_model(path: Path) -> bool:
     with suppress(OSError, *DAMAGE), zipfile.ZipFile(path) as archive:
-        return INDEX in archive.namelist()
+        return bool(json.loads(archive.read(INDEX))["format"] == _FORMAT)
     return False
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from sonorant.acoustic.gmm import Occupancy
 from sonorant.acoustic.transforms import transformed
-from sonorant.features.normalise import normalise, steady
+from sonorant.features.normalise import normalise, silent, steady
 from sonorant.model.alignment import Alignment, best_alignment, joined
 from sonorant.model.boundaries import fine_cepstra, fine_spectra, without_articulatory_pauses
 from sonorant.model.model import Model
@@ -17,11 +17,13 @@ from sonorant.search.graph import Graph
 from sonorant.search.scorer import Scorer
 from sonorant.text.tokens import Token
 from sonorant.transcript import Word
-from sonorant.types import Floats, Ints
+from sonorant.types import Array, Floats, Ints
 
 BEAM = 300.0
 _NOTHING = np.empty(0, np.int32)
-_NOT_SPEECH = 50.0  # what speech in general loses on digital silence, hum and hiss
+_SILENCE_BONUS = 50.0  # that a pause gets on silent frames, whatever their spectrum
+_STEADY_EVIDENCE = -2.0  # the most that hum or hiss says for any phone
+_BACKGROUND, _BONUS = -2, -1  # columns after the features
 
 
 class Match(NamedTuple):
@@ -38,7 +40,8 @@ class Speech:
         """The pieces are samples at the model's rate."""
         self._model, self._pieces, self._noise = model, pieces, model.hmms.noise_state
         frames = [model.front_end(samples) for samples in pieces]
-        self.features, self._steady = model.features(frames), steady(np.concatenate(frames))
+        self.features, together = model.features(frames), np.concatenate(frames)
+        self._steady, self._silent = self._split(steady(together)), silent(together)
         self.scorer = model.unadapted_scorer
         self._extended: list[Floats] = []
 
@@ -48,7 +51,11 @@ class Speech:
         """None means that the piece is too short for the graph."""
         frames, scorer = self._with_background(piece), _Reusing(self.scorer, self._noise)
         found = best_alignment(text, graph, scorer, frames, beam=beam)
-        return found and Match(tokens, text, found, found.scores - frames[:, -1])
+        if not found:
+            return None
+        evidence = found.scores - frames[:, _BACKGROUND]
+        np.minimum(evidence, _STEADY_EVIDENCE, out=evidence, where=self._steady[piece])
+        return Match(tokens, text, found, evidence)
 
     def match_exactly(self, piece: int, tokens: Sequence[Token]) -> Match | None:
         text = self._model.text_graph(tokens)
@@ -80,7 +87,7 @@ class Speech:
         self.features, self.scorer, self._extended = self._split(adapted), self._model.scorer, []
         return True
 
-    def _split(self, frames: Floats) -> list[Floats]:
+    def _split(self, frames: Array) -> list[Array]:
         return np.split(frames, np.cumsum([len(piece) for piece in self.features])[:-1])
 
     def words(self, matches: Sequence[Match | None], starts: Sequence[float]) -> list[list[Word]]:
@@ -104,31 +111,32 @@ class Speech:
         return words
 
     def _with_background(self, piece: int) -> Floats:
-        """The piece's features, and in a last column their score as speech in general."""
+        """The piece's features, their score as speech in general, and the pause's bonus."""
         if not self._extended:
             frames = np.concatenate(self.features)
-            scores = self.scorer.score(frames, np.array([self._noise], np.int32))
-            scores -= np.float32(_NOT_SPEECH) * self._steady
-            self._extended = self._split(np.hstack([frames, scores.T]))
+            background = self.scorer.score(frames, np.array([self._noise], np.int32))[0]
+            bonus = np.float32(_SILENCE_BONUS) * self._silent
+            self._extended = self._split(np.column_stack([frames, background, bonus]))
         return self._extended[piece]
 
 
 class _Reusing(NamedTuple):
-    """Takes one state's scores from the frames' last column: it costs as much as all others."""
+    """Scores extended frames. The noise state costs as much as all the others, and is known."""
 
     scorer: Scorer
-    state: int
+    noise_state: int  # the pause's states are those below it
 
     @property
     def state_count(self) -> int:
         return self.scorer.state_count
 
     def score(self, frames: Floats, state_ids: Ints) -> Floats:
-        known = state_ids == self.state
+        known = state_ids == self.noise_state
         # Another state stands in for it, so that the rows stay in place.
         others = np.where(known, np.int32(self.state_count - 1), state_ids)
-        scores = self.scorer.score(frames[:, :-1].copy(), others)
-        scores[known] = frames[:, -1]
+        scores = self.scorer.score(frames[:, :_BACKGROUND].copy(), others)
+        scores[known] = frames[:, _BACKGROUND]
+        scores[state_ids < self.noise_state] += frames[:, _BONUS]
         return scores
 
 

@@ -35,6 +35,7 @@ def align(
     dictionary: StrPath | None = None,
     language: str | None = None,
     formats: str | Sequence[str] = "textgrid",
+    units: str | None = None,
     rules: StrPath | None = None,
     channel: int | None = None,
     rate: int | None = None,
@@ -44,36 +45,46 @@ def align(
     """Time every word and phone of a corpus, or of one recording and its `text`.
 
     `text` is a transcript's file, the words themselves, or a `Transcript`. An array needs its
-    `rate`. Without a `model`, the bundled English one is used; or, if the `language` or the
-    `dictionary` does not fit it, one is trained on the corpus and saved in `output`. Inputs that
-    fail do not stop the others: they are in the result's `failures`.
+    `rate`, and `channel` counts from 0. Without a `model`, the bundled English one is used. If
+    the `language` or the `dictionary` does not fit it, or `units` are named, one is trained on the
+    corpus and saved in `output`. Inputs that fail do not stop the others: they are in the
+    result's `failures`.
     """
     corpus = _corpus(source, text, rate)
     outputs, results = Outputs(output, formats, corpus), Results(failures=corpus.problems)
     if not corpus.recordings:
         return results
     recordings = corpus.recordings
-    if chosen := fitting_model(model, dictionary, language):
+    if units and model:
+        raise UsageError("units are chosen when a model is trained", "Give a model or units.")
+    if chosen := not units and fitting_model(model, dictionary, language):
         chosen = chosen if rules is None else with_rules(chosen, rules)
         if language is None:
             recordings = _in_language(recordings, chosen.lexicon, results.failures)
     else:
-        from sonorant.tasks.train import train
+        from sonorant.tasks.train import UNITS, train
 
-        name = language or Path(dictionary or "").stem
+        name = language or Path(dictionary or units or "").stem
         saved = None if output is None else _unused(Path(output), name)
         logger.info("No model fits, so one is trained on the corpus.")
-        chosen = train(
-            Corpus(recordings),
-            saved,
-            dictionary=dictionary,
-            language=language,
-            rules=rules,
-            channel=channel,
-            jobs=jobs,
-            progress=progress,
-            on_failure=lambda failure: None,  # aligning meets it again
-        )
+        left_out: list[SonorantError] = []  # aligning meets them again, unless nothing is left
+        try:
+            chosen = train(
+                Corpus(recordings),
+                saved,
+                dictionary=dictionary,
+                language=language,
+                units=units or UNITS[0],
+                rules=rules,
+                channel=channel,
+                jobs=jobs,
+                progress=progress,
+                on_failure=left_out.append,
+            )
+        except SonorantError:
+            if len(left_out) < len(recordings):
+                raise
+            return Results(failures=[*results.failures, *left_out])
         if saved:
             logger.info("Saved it as %s. Use it again with --model.", saved)
 
@@ -106,6 +117,8 @@ def _corpus(
         if isinstance(source, Audio | np.ndarray):
             raise UsageError("there is no text to align the audio with", "Pass `text`.")
         return read_corpus([source])
+    if isinstance(text, os.PathLike) and Path(text).is_dir():
+        raise UsageError("is a folder", "Give one corpus, or a recording and its text.", path=text)
     audio = source if isinstance(source, Audio) else Audio(source, rate)
     if isinstance(text, str) and not _names_a_file(text):
         text = Transcript((Utterance(text),))

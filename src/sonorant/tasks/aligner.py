@@ -6,10 +6,13 @@ it is not, a word that fits badly is more likely right than wrong, and is kept.
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
 from sonorant.audio import Audio
+from sonorant.dsp.segment import Segmenter
 from sonorant.model.model import Model
 from sonorant.model.speech import BEAM, Match, Speech, typical_evidence
 from sonorant.model.text_graph import UNTRANSCRIBED, Tolerance
@@ -29,7 +32,9 @@ _CLEAN_RUN = 100  # frames of words
 _FIRST_BEAM = 220.0  # the first pass only serves to adapt
 _MOST_WORDS_A_SECOND, _SPARE_WORDS = 8, 40
 _PASSAGE = 250.0  # to skip several words; skipping all of them costs as much again
-_WIDE_BEAM = 700.0
+_WIDE_BEAM, _MOST_WIDE_FRAMES = 700.0, 10_000
+_LONGEST_PHONE = 1.0  # seconds
+_NOISE, _NOISE_MARGIN = 1.5, 0.3  # the shortest stretch that is muted, and what is spared of it
 
 
 class Aligner:
@@ -46,6 +51,14 @@ class Aligner:
 
     def align(self, pieces: Sequence[Piece]) -> list[list[Word]]:
         """For each piece, a word for every token and for each stretch of untranscribed speech."""
+        found = self._search(pieces)
+        for i, piece in enumerate(pieces):
+            if _may_hold_noise(found[i]) and (muted := _muted(piece, self.model.front_end.rate)):
+                # The voice detector can be wrong too, so the better result stands.
+                found[i] = max(*self._search([muted]), found[i], key=_sound_words)
+        return found
+
+    def _search(self, pieces: Sequence[Piece]) -> list[list[Word]]:
         speech = Speech(self.model, [piece.samples for piece in pieces])
         texts = [_Text(self.model, _sought(piece), _TRUSTING) for piece in pieces]
         around = min(piece.clarity for piece in pieces)
@@ -55,7 +68,7 @@ class Aligner:
         clarity = max(clarity, _clarity(matches))
         cost = float(np.interp(clarity, _CLARITIES, _COSTS))
         for i, match in enumerate(matches):
-            if match and _departs(match):
+            if match and _departs(match) and len(match.evidence) < _MOST_WIDE_FRAMES:
                 passage = _PASSAGE, _PASSAGE / max(len(match.tokens), 50)
                 lenient = Tolerance(((cost, cost), passage), cost - 10, _TRUSTING.replacing)
                 text = _Text(self.model, match.tokens, lenient)
@@ -78,19 +91,54 @@ class _Text:
 
 def _clarity(matches: Sequence[Match | None]) -> float:
     """Words that lie scattered in untranscribed speech are chance finds, and do not count."""
-    runs = []
+    runs: list[Floats] = []
     for match in filter(None, matches):
-        found = match.alignment
-        said, breaks = found.in_phone(), found.bounds[:-1][found.owners == UNTRANSCRIBED]
-        runs += (
-            np.split(match.evidence[said], np.cumsum(said)[breaks])
-            if len(breaks)
-            else [match.evidence[said]]
+        said, found = match.alignment.in_phone(), match.alignment
+        breaks = np.cumsum(said)[found.bounds[:-1][found.owners == UNTRANSCRIBED]]
+        parts = np.split(match.evidence[said], breaks)
+        runs += [run for run in parts if len(run) >= (_CLEAN_RUN if len(breaks) else 1)]
+    return float(np.concatenate(runs).mean()) if runs else typical_evidence(matches)
+
+
+def _may_hold_noise(words: list[Word]) -> bool:
+    """Loud noise or music spoils the normalisation, and passes for a phone or for speech."""
+    return (
+        any(
+            word.end - word.start > _NOISE
+            if word.status == Status.UNTRANSCRIBED
+            else _drawn_out(word)
+            for word in words
+            if word.end - word.start > _LONGEST_PHONE
         )
-    evidence = np.concatenate(
-        [run for run in runs if len(run) >= _CLEAN_RUN or len(runs) == len(matches)] or [[]]
+        or 5 * _sound_words(words) < 4 * len(words) - 5
     )
-    return float(evidence.mean()) if len(evidence) else typical_evidence(matches)
+
+
+def _drawn_out(word: Word) -> bool:
+    return any(phone.end - phone.start > _LONGEST_PHONE for phone in word.phones)
+
+
+def _sound_words(words: list[Word]) -> float:
+    return sum(word.confidence or 0 for word in words if not _drawn_out(word))
+
+
+def _muted(piece: Piece, rate: int) -> Piece | None:
+    """With zeros for the long stretches that hold no voice, if there are any."""
+    marks = _voice_detector().segment(piece.samples, rate) if len(piece.samples) else []
+    starts = [0.0, *(mark.end + _NOISE_MARGIN for mark in marks)]
+    ends = [*(mark.start - _NOISE_MARGIN for mark in marks), len(piece.samples) / rate]
+    samples, muted = piece.samples.copy(), False
+    for start, end in zip(starts, ends, strict=True):
+        if end - start > _NOISE:
+            samples[round(start * rate) : round(end * rate)], muted = 0, True
+    return replace(piece, samples=samples) if muted else None
+
+
+@cache
+def _voice_detector() -> Segmenter:
+    from sonorant.pretrained.voice import VoiceDetector
+
+    return VoiceDetector()
 
 
 def _departs(match: Match) -> bool:

@@ -5,14 +5,13 @@ with the text as a whole (after Moreno and others 1998). Runs of matching words 
 Nothing depends on a beam following the text, so any amount of either may be missing.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from statistics import median
 from typing import NamedTuple
 
 import numpy as np
 
-from sonorant.audio import Audio
 from sonorant.dsp.segment import cut_at_pauses
 from sonorant.model.model import Model
 from sonorant.model.recogniser import Recogniser, Settings
@@ -43,12 +42,12 @@ class _Heard(NamedTuple):
 
 
 def cut_at_anchors(
-    model: Model, audio: Audio, channel: int | None, span: Span, *, jobs: int | None
+    model: Model, blocks: Iterable[Floats], span: Span, *, jobs: int | None
 ) -> list[Span]:
-    """Spans that hold every moment and every token once, in order."""
+    """Spans that hold every moment and every token once, in order. `blocks` is the span's audio."""
     owners = [i for i, token in enumerate(span.tokens) for _ in _likeliest(token)]
     words = [word for token in span.tokens for word in _likeliest(token)]
-    heard, end = _recognise(model, audio, channel, span, words, jobs)
+    heard, end = _recognise(model, blocks, span, words, jobs)
     runs = matching_runs(words, [word.word for word in heard])
     anchored = [
         word
@@ -66,7 +65,7 @@ def _likeliest(token: Token) -> Sequence[str]:
 
 
 def _recognise(
-    model: Model, audio: Audio, channel: int | None, span: Span, words: list[str], jobs: int | None
+    model: Model, blocks: Iterable[Floats], span: Span, words: list[str], jobs: int | None
 ) -> tuple[list[_Heard], float]:
     """The words that fit their sound, and the time at which the span ends."""
     rate, step, recogniser = model.front_end.rate, model.front_end.step, None
@@ -93,18 +92,6 @@ def _recognise(
             and (evidence := float(match.evidence[bounds[a] : bounds[b]].mean())) > _WORST_EVIDENCE
         ], end
 
-    chunks = cut_at_pauses(_blocks(audio, channel, span, rate), rate, longest=_CHUNK)
-    results = list(parallel_map(hear, chunks, jobs))
-    return [word for found, _ in results for word in found], results[-1][
-        1
-    ] if results else span.start
-
-
-def _blocks(audio: Audio, channel: int | None, span: Span, rate: int) -> Iterator[Floats]:
-    first, end, position = round(span.start * rate), span.end * rate, 0
-    for block in audio.blocks(rate, channel=channel):
-        if position >= end:
-            return
-        if position + len(block) > first:
-            yield block[max(first - position, 0) : int(min(end - position, len(block)))]
-        position += len(block)
+    results = list(parallel_map(hear, cut_at_pauses(blocks, rate, longest=_CHUNK), jobs))
+    end = max((end for _, end in results), default=span.start)
+    return [word for found, _ in results for word in found], end

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from math import inf
 
-from sonorant.audio import Audio
 from sonorant.corpus.layouts import Recording
 from sonorant.errors import SonorantError
 from sonorant.model.model import Model
@@ -16,6 +15,7 @@ from sonorant.tasks.utterances import Span, mismatch, split_transcribed, too_muc
 from sonorant.tasks.verdict import doubts, is_mismatch
 from sonorant.text.tokens import Token
 from sonorant.transcript import Status, Transcript, Utterance, Word
+from sonorant.types import Floats
 
 
 class CorpusAlignment:
@@ -51,10 +51,10 @@ class CorpusAlignment:
             divide=lambda index, span: divided(span, pins[index]) if index in pins else [span],
         )
 
-    def _cut(self, audio: Audio, channel: int | None, span: Span) -> list[Span]:
+    def _cut(self, blocks: Iterable[Floats], span: Span) -> list[Span]:
         from sonorant.tasks.anchors import cut_at_anchors
 
-        return cut_at_anchors(self._model, audio, channel, span, jobs=self._jobs)
+        return cut_at_anchors(self._model, blocks, span, jobs=self._jobs)
 
     def _refusal(
         self, recording: Recording, pieces: list[tuple[Piece, list[Word]]]
@@ -82,9 +82,10 @@ class CorpusAlignment:
         transcript = Transcript(
             tuple(utterances), duration, audio.path, given.tiers, self._model.lexicon.language
         )
-        return replace(
-            transcript, timing="aligner", doubts=(*audio.faults, *doubts(transcript.words))
-        )
+        found = [*audio.faults, *doubts(transcript.words)]
+        if late := sum(utterance.start >= duration for utterance in given.utterances):
+            found.insert(0, f"{late} of its utterances start after its end at {duration:.2f} s")
+        return replace(transcript, timing="aligner", doubts=tuple(found))
 
 
 def _filled(utterance: Utterance, words: list[Word], speaker: str, duration: float) -> Utterance:

@@ -13,11 +13,13 @@ from sonorant.text.matching import SURE_RUN, Run
 
 # In seconds. Short spans mostly hold one speaker.
 _SHORTEST_SPAN, _USUAL_SPAN, _LONGEST_SPAN = 5.0, 14.0, 80.0
+_LONGEST_HARD_SPAN = 600.0
 _MARGIN = 0.2  # round a run
 _CONTEXT = 2.0  # of matched speech on either side of unmatched text, to normalise and adapt on
 _SLOW_WORD = 0.7
 # In tokens.
 _FEW, _MANY = 10, 60
+_SLOWEST, _FASTEST = 1.3, 6.0  # a second
 
 
 class _Cut(NamedTuple):
@@ -129,11 +131,18 @@ def _thinned(cuts: list[_Cut]) -> list[_Cut]:
 
 
 def _between(left: _Cut, right: _Cut, whole: Span) -> list[Span]:
-    """Where no word matched for long, the text is looked for only next to the anchors."""
     tokens, seconds = whole.tokens[left.token : right.token], right.time - left.time
-    if seconds <= (_LONGEST_SPAN if tokens else LONGEST_PIECE):
-        return [Span(left.time, right.time, tokens, whole.clarity)] if seconds or tokens else []
-    times = np.linspace(left.time, right.time, 1 + ceil(seconds / LONGEST_PIECE)).tolist()
-    head = _split(left, right) - left.token
-    texts = [tokens[:head], *[()] * (len(times) - 3), tokens[head:]]
-    return [Span(*t, text, whole.clarity) for t, text in zip(pairwise(times), texts, strict=True)]
+    # Text of about the right length was probably said, in sound too hard to recognise.
+    plausible = _SLOWEST * seconds < len(tokens) < _FASTEST * seconds
+    clarity = 0.0 if plausible else whole.clarity
+    longest = _LONGEST_HARD_SPAN if plausible else _LONGEST_SPAN if tokens else LONGEST_PIECE
+    if seconds <= longest:
+        return [Span(left.time, right.time, tokens, clarity)] if seconds or tokens else []
+    count = ceil(seconds / (longest if plausible else LONGEST_PIECE))
+    times = np.linspace(left.time, right.time, 1 + count).tolist()
+    if plausible:
+        firsts = [len(tokens) * n // count for n in range(count + 1)]
+    else:  # it is looked for only next to the anchors
+        firsts = [0, *[_split(left, right) - left.token] * (count - 1), len(tokens)]
+    parts = zip(pairwise(times), pairwise(firsts), strict=True)
+    return [Span(start, end, tokens[a:b], clarity) for (start, end), (a, b) in parts]

@@ -1,24 +1,30 @@
 """Read a corpus into the examples that training works on."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from math import ceil
 
-from sonorant.audio import Audio
 from sonorant.corpus.layouts import Recording
 from sonorant.errors import SonorantError
 from sonorant.features.front_end import FrontEnd
-from sonorant.features.normalise import Voice, normalise, typical_voice
+from sonorant.features.normalise import Voice, normalise, steady, typical_voice
 from sonorant.lexicon.lexicon import Lexicon
 from sonorant.model.boundaries import fine_cepstra, fine_spectra
 from sonorant.model.file import ENGLISH, load_model
 from sonorant.model.text_graph import fewest_frames
 from sonorant.tasks.pieces import Piece, map_by_voice
-from sonorant.tasks.utterances import Span, report_unknown_words, split_transcribed, too_much_text
+from sonorant.tasks.utterances import (
+    LONGEST_PIECE,
+    Span,
+    report_unknown_words,
+    split_transcribed,
+    too_much_text,
+)
 from sonorant.training.recipe import context_free
 from sonorant.training.seed import borrowed
 from sonorant.training.shard import Example, SpeakerGroup
 from sonorant.types import Floats, Progress
 
+_LEAST_PRONOUNCED = 0.3
 _FINE_SECONDS = 1800.0  # are plenty for the boundary model
 
 
@@ -41,7 +47,7 @@ def read_examples(
     fine_share = _FINE_SECONDS / max(seconds, _FINE_SECONDS)
     hmms = context_free(lexicon.phones)
 
-    def cut(audio: Audio, channel: int | None, span: Span) -> list[Span]:
+    def cut(blocks: Iterable[Floats], span: Span) -> list[Span]:
         from sonorant.tasks.anchors import cut_at_anchors
 
         if not (model := borrowed(load_model(ENGLISH), lexicon)):
@@ -49,9 +55,8 @@ def read_examples(
                 "a long recording cannot be cut up for training, since the phones are neither "
                 "IPA nor ARPAbet",
                 "Give its utterances' times in a TextGrid.",
-                path=audio.path,
             )
-        return [s for s in cut_at_anchors(model, audio, channel, span, jobs=jobs) if s.tokens]
+        return [s for s in cut_at_anchors(model, blocks, span, jobs=jobs) if _usable(s)]
 
     def analyse(pieces: list[Piece]) -> list[tuple[Piece, Example]]:
         examples = [Example(front_end(piece.samples), list(piece.tokens)) for piece in pieces]
@@ -68,19 +73,27 @@ def read_examples(
     )
     for index, (recording, results) in enumerate(analysed):
         progress("Reading the corpus", index + 1, len(recordings))
+        path = recording.audio.path
         if isinstance(results, SonorantError):
-            on_failure(results)
+            on_failure(SonorantError(results.cause, results.remedy, path=results.path or path))
             continue
         for piece, (leader, example) in results:
             if fewest_frames(piece.tokens, lexicon, hmms) > len(example.frames):
                 on_failure(too_much_text(recording, piece))
+            elif steady(example.frames).all():
+                on_failure(SonorantError("holds no speech", "Check the channel.", path=path))
             else:
-                example.source = recording.audio.path
+                example.source = path
                 grouped.setdefault(leader, []).append(example)
     if not grouped:
         raise SonorantError("no recording is left to train on", "Mend the problems above.")
     groups = [SpeakerGroup(examples) for examples in grouped.values()]
-    report_unknown_words((t for g in groups for e in g.examples for t in e.tokens), lexicon)
+    tokens = [token for group in groups for e in group.examples for token in e.tokens]
+    if report_unknown_words(tokens, lexicon) < _LEAST_PRONOUNCED:
+        raise SonorantError(
+            "few of the transcripts' words can be pronounced",
+            "Give a dictionary for their language and script, or none.",
+        )
 
     typical = typical or typical_voice([e.frames for e in group.examples] for group in groups)
     fines = [[e.fine for e in group.examples if e.fine is not None] for group in groups]
@@ -89,6 +102,11 @@ def read_examples(
         _normalise_in_place([example.frames for example in group.examples], typical)
         _normalise_in_place(fine, fine_voice)
     return groups, typical, fine_voice
+
+
+def _usable(span: Span) -> bool:
+    """Between far-apart anchors, text and audio may not belong together."""
+    return bool(span.tokens) and span.end - span.start <= LONGEST_PIECE
 
 
 def _normalise_in_place(pieces: list[Floats], typical: Voice) -> None:

@@ -29,20 +29,24 @@ def find_pins(transcript: Transcript, lexicon: Lexicon) -> dict[int, list[Pin]]:
     tiers = [tier for tier in transcript.tiers if tier.points and tier.name.lower() == _TIER]
     times = sorted({mark.start for tier in tiers for mark in tier.marks})
     pins: dict[int, list[Pin]] = {}
-    if times:
-        edges = [
-            (u, e) for u, own in enumerate(transcript.utterances) for e in _edges(own, lexicon)
+    if not times:
+        return pins
+    utterances = enumerate(transcript.utterances)
+    edges = sorted((edge, index) for index, own in utterances for edge in _edges(own, lexicon))
+    places = [edge.time for edge, _ in edges]
+    for time in times:
+        close = edges[
+            bisect_right(places, time - _FARTHEST) : bisect_right(places, time + _FARTHEST)
         ]
-        for time in times:
-            nearest = min((abs(edge.time - time) for _, edge in edges), default=_FARTHEST)
-            if nearest >= _FARTHEST:
-                raise SonorantError(
-                    f"the pin at {time:.3f} s is near no word or phone boundary",
-                    "Move the boundary to the pin, or remove the pin.",
-                )
-            for utterance, edge in edges:
-                if abs(edge.time - time) < nearest + _SAME_TIME:
-                    pins.setdefault(utterance, []).append(edge._replace(time=time))
+        if not close:
+            raise SonorantError(
+                f"the pin at {time:.3f} s is near no word or phone boundary",
+                "Move the boundary to the pin, or remove the pin.",
+            )
+        nearest = min(abs(edge.time - time) for edge, _ in close)
+        for edge, utterance in close:
+            if abs(edge.time - time) < nearest + _SAME_TIME:
+                pins.setdefault(utterance, []).append(edge._replace(time=time))
     return pins
 
 

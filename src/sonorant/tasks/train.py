@@ -23,6 +23,7 @@ from sonorant.scoring.boundaries import labels_of
 from sonorant.tasks.corpus_alignment import CorpusAlignment
 from sonorant.tasks.examples import read_examples
 from sonorant.tasks.utterances import mismatch
+from sonorant.text.numbers import primary_language
 from sonorant.training.conventions import learn_conventions
 from sonorant.training.discriminative import DISCRIMINATIVE
 from sonorant.training.recipe import FROM_FLAT, Plan, flat_model
@@ -80,6 +81,7 @@ def train(
             boundary conventions the model learns.
         gaussians: a cap on the model's size.
         discriminative: adds a stage of boosted MMI, for recognition.
+        channel: counted from 0. By default, wherever the speech is.
         on_failure: is told of each input that is left out.
 
     With an `output`, an interrupted run goes on from its last finished stage when started again.
@@ -98,12 +100,15 @@ def train(
         raise SonorantError("there is no recording with a transcript to train on")
 
     truths = [] if corrected is None else _corrections(corrected, corpus.recordings)
-    plain = build_lexicon(
-        [r.transcript.text for r in corpus.recordings if r.transcript],
-        dictionary=None if dictionary is None else read_dictionary(dictionary),
-        language=language,
-        letters=units == "letter",
-    )
+    if dictionary is None and units != "letter" and _is_english(language, start):
+        plain = load_model(ENGLISH).lexicon
+    else:
+        plain = build_lexicon(
+            [r.transcript.text for r in corpus.recordings if r.transcript],
+            dictionary=None if dictionary is None else read_dictionary(dictionary),
+            language=language,
+            letters=units == "letter",
+        )
     lexicon = plain if rules is None else plain.with_rules(read_rules(rules))
     questions = list(read_classes(classes).values()) if classes else []
     language_model = _language_model(corpus.recordings, text, plain)
@@ -148,9 +153,11 @@ def train(
         jobs=jobs,
         progress=progress,
     )
-    for example in examples:
-        if not example.fits:
-            on_failure(mismatch(example.source))
+    misfits = [example for example in examples if not example.fits]
+    if 2 * len(misfits) > len(examples):
+        logger.warning("Most transcripts fit badly. Check the pairing, channel and language.")
+    for example in misfits if 2 * len(misfits) <= len(examples) else ():
+        on_failure(mismatch(example.source))
     if truths:
         model = _with_conventions(model, truths, channel, jobs)
     about = {
@@ -165,6 +172,10 @@ def train(
         save_model(model, output)
         checkpoint.unlink(missing_ok=True)
     return model
+
+
+def _is_english(language: str | None, start: str) -> bool:
+    return primary_language(language) == "en" if language else start == ENGLISH
 
 
 def _check_name(what: str, name: str, known: Collection[str]) -> None:

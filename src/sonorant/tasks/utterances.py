@@ -3,9 +3,12 @@
 import logging
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from functools import partial
 from math import inf
 from pathlib import Path
 from typing import NamedTuple
+
+import numpy as np
 
 from sonorant.audio import Audio
 from sonorant.corpus.layouts import Recording
@@ -30,8 +33,8 @@ class Span(NamedTuple):
     clarity: float = 0.0  # of the speech around it, if that is known
 
 
-# Divides a long span, given its audio and channel.
-Cutter = Callable[[Audio, int | None, Span], list[Span]]
+# Divides a long span, given its samples in blocks.
+Cutter = Callable[[Iterable[Floats], Span], list[Span]]
 
 
 class _Planned(NamedTuple):
@@ -55,7 +58,7 @@ def split_transcribed(
     plans: dict[int | None, list[_Planned]] = {}
     for index, utterance in enumerate(utterances):
         if tokens := lexicon.tokenise(utterance.text):
-            speaker = utterance.speaker or recording.speaker
+            speaker = recording.speaker + utterance.speaker
             # Without a speaker's name, nothing says that two files hold the same voice.
             voice = speaker or (recording.name if len(utterances) > 1 else None)
             plans.setdefault(utterance.channel if channel is None else channel, []).extend(
@@ -82,17 +85,38 @@ def _stream(
     audio: Audio, plans: dict[int | None, list[_Planned]], rate: int, cut: Cutter
 ) -> Iterator[Piece]:
     for channel, planned in plans.items():
-        short = []
-        for plan in planned:
+        short, reader = [], _Reader(audio, rate, channel)
+        for plan in sorted(planned, key=lambda plan: plan.span.start):
             start, end, *_ = plan.span
             if min(end, audio.info().duration or inf) - start <= LONGEST_PIECE:
                 short.append(plan)
             else:  # one long text may cover many speakers, so its pieces adapt alone
-                short += [_Planned(s, plan.utterance, None) for s in cut(audio, channel, plan.span)]
+                spans = cut(reader.blocks(start, end), plan.span)
+                short += [_Planned(span, plan.utterance, None) for span in spans]
         short.sort(key=lambda plan: plan.span.start)
         excerpts = audio.excerpts([plan.span[:2] for plan in short], rate, channel=channel)
         for plan, samples in zip(short, excerpts, strict=True):
             yield _piece(plan, samples, rate)
+
+
+class _Reader:
+    """Reads stretches in the order of their starts. It goes back only where they overlap."""
+
+    def __init__(self, audio: Audio, rate: int, channel: int | None) -> None:
+        self._open, self._rate = partial(audio.blocks, rate, channel=channel), rate
+        self._blocks, self._block, self._position = self._open(), np.empty(0, np.float32), 0
+
+    def blocks(self, start: float, end: float) -> Iterator[Floats]:
+        first, last = round(start * self._rate), end * self._rate
+        if first < self._position:
+            self._blocks, self._block, self._position = self._open(), self._block[:0], 0
+        while True:
+            stop = int(min(last - self._position, len(self._block)))
+            if len(part := self._block[max(first - self._position, 0) : stop]):
+                yield part
+            if stop < len(self._block) or (block := next(self._blocks, None)) is None:
+                return
+            self._block, self._position = block, self._position + len(self._block)
 
 
 def _piece(plan: _Planned, samples: Floats, rate: int) -> Piece:
@@ -120,8 +144,8 @@ def mismatch(audio: Path | None) -> SonorantError:
     )
 
 
-def report_unknown_words(tokens: Iterable[Token], lexicon: Lexicon) -> None:
-    """List the words that are in no dictionary, the most frequent first."""
+def report_unknown_words(tokens: Iterable[Token], lexicon: Lexicon) -> float:
+    """List the words that no dictionary has. Returns the share that can be pronounced."""
     counts = Counter(w for t in tokens if t.readings and not t.fragment for w in t.readings[0])
     entries = lexicon.pronounce(counts)
     guessed, noise = [], []
@@ -135,3 +159,6 @@ def report_unknown_words(tokens: Iterable[Token], lexicon: Lexicon) -> None:
             more = " ... (`sonorant check` lists them all)" * (len(words) > _MOST_LISTED)
             listed = ", ".join(words[:_MOST_LISTED]) + more
             logger.info("Words not in the dictionary (%d) %s: %s", len(words), fate, listed)
+    return sum(n for word, n in counts.items() if entries[word].pronunciations) / (
+        counts.total() or 1
+    )

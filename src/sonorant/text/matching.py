@@ -7,6 +7,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 SURE_RUN = 5  # words: so many in a row do not match by chance
+_MOST_CANDIDATES = 400
 
 _Link = tuple[int, int, "_Link"] | None
 
@@ -51,14 +52,17 @@ def _overlap(run: Run, written: int, heard: int) -> int:
 def _common_subsequence(
     first: Sequence[tuple[str, str]], second: Sequence[tuple[str, str]]
 ) -> list[tuple[int, int]]:
-    """The places of a longest one (Hunt and Szymanski 1977). Time follows the equal pairs."""
+    """The places of a longest one (Hunt and Szymanski 1977). Of an item that keeps
+    coming back, only the places shortly before the furthest match are tried."""
     places = defaultdict(list)
-    for place, item in reversed(list(enumerate(first))):
+    for place, item in enumerate(first):
         places[item].append(place)
     ends: list[int] = []  # for each length, the earliest place in `first` where one can end
     links: list[_Link] = [None]
     for b, item in enumerate(second):
-        for a in places.get(item, ()):
+        candidates = places.get(item, [])
+        near = bisect_left(candidates, ends[-1] if ends else 0)
+        for a in reversed(candidates[max(near - _MOST_CANDIDATES, 0) : near + 2]):
             length = bisect_left(ends, a)
             if length == len(ends) or a < ends[length]:
                 ends[length : length + 1] = [a]

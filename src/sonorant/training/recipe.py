@@ -119,16 +119,15 @@ def _speakers(trainer: Trainer, plan: Plan) -> None:
     trainer.align()
     update_pronunciations(trainer, plan)
     trainer.adapt_speakers()
+    trainer.adapt_speakers()
     _tie(trainer, plan, 1.0)
-    trainer.grow(0.3 * _gaussians(trainer, plan))
-    trainer.adapt_speakers()
-    trainer.reestimate()
-    trainer.align()
-    trainer.grow(0.6 * _gaussians(trainer, plan))
-    trainer.adapt_speakers()
-    trainer.reestimate()
-    trainer.align()
-    trainer.grow(_gaussians(trainer, plan))
+    for share, realign in ((0.2, True), (0.35, False), (0.5, True), (0.75, True), (1.0, True)):
+        trainer.grow(share * _gaussians(trainer, plan))
+        trainer.adapt_speakers()
+        trainer.reestimate()
+        if realign:
+            trainer.align()
+        trainer.reestimate()
     trainer.grow_noise_state(_NOISE_GAUSSIANS)
     trainer.reestimate()
     update_pronunciations(trainer, plan)
@@ -178,5 +177,5 @@ FROM_FLAT = (
     Stage("Training phones", _phones, 25, 120_000, prefers_short=True),
     Stage("Training phones in context", _contexts, 16, 500_000),
     Stage("Training LDA and MLLT", _transforms, 26, 800_000),
-    Stage("Training with speaker adaptation", _speakers, 24),
+    Stage("Training with speaker adaptation", _speakers, 46),
 )

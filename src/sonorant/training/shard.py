@@ -90,7 +90,7 @@ class Shard:
             graph = text.compile(model.hmms)
             for beam in _BEAMS:
                 found = best_alignment(text, graph, model.scorer, features, beam=beam)
-                assert found  # examples that are too short for their text never reach training
+                assert found  # examples too short for their text never reach training
                 self.alignments[example] = found
                 said = np.flatnonzero(found.in_phone())[::_FIT_STRIDE]
                 evidence = found.scores[said] - model.scorer.score(features[said], noise)[0]
@@ -98,9 +98,8 @@ class Shard:
                 if len(said) < _FIT_FRAMES or evidence[-_FIT_FRAMES:].mean() > _WORST_FIT:
                     break  # a beam that lost its way leaves the end of the text crammed
         misfits = [example for example in self.examples if not example.fits]
-        for example in misfits:
-            example.fits = len(misfits) > len(self.examples) / 2  # then the model is at fault
-            if not example.fits:
+        if len(misfits) <= len(self.examples) / 2:  # or else the model may be at fault
+            for example in misfits:
                 del self.alignments[example]
         return self.use_alignments(model)
 

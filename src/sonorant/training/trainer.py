@@ -104,7 +104,9 @@ class Trainer:
         for own_keys, own_moments in self.map(Shard.context_moments):
             moments[np.searchsorted(keys, own_keys)] += own_moments
         seen, roots = ContextMoments(contexts_of(keys), moments), context_free.tree.roots
-        tree = grow_tree(seen, roots, classes or phone_questions(seen, roots), leaves)
+        tree = context_free.tree
+        if leaves > tree.state_count:
+            tree = grow_tree(seen, roots, classes or phone_questions(seen, roots), leaves)
         stays = np.full(tree.state_count, 0.5, np.float32)
         self.model = replace(self.model, hmms=replace(context_free, tree=tree, stays=stays))
         self._update_transitions(self.total(lambda shard: shard.retie(self.model)))

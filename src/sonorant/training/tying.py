@@ -11,6 +11,7 @@ from sonorant.model.hmms import FIRST_PHONE, LEAF, PAUSE, PLACE_COLUMN, Place, T
 from sonorant.types import Array, Bools, Doubles, Ints
 
 _FEWEST_FRAMES = 40.0  # in a leaf
+_MOST_CLUSTERED = 300  # the commonest phones: the time is cubic in their number
 _LEAST_GAIN = 200.0  # in log-likelihood; less is what chance gives
 _BITS, _SHIFTS = np.array([18, 18, 18, 2, 4]), np.array([42, 24, 6, 4, 0])  # of a context's key
 _PLACE_QUESTIONS = (
@@ -57,6 +58,7 @@ def phone_questions(seen: ContextMoments, roots: Ints) -> list[set[int]]:
         here = (positions == position) | (centres == PAUSE)
         totals = _sum_by(seen.moments, np.flatnonzero(here), centres.copy(), len(roots))
         clusters = [c for c in _families(roots) if totals[list(c), 0].sum() > 0]
+        clusters = sorted(clusters, key=lambda c: -totals[list(c), 0].sum())[:_MOST_CLUSTERED]
         moments = np.array([totals[list(cluster)].sum(axis=0) for cluster in clusters])
         while len(clusters) > 2:
             a, b = _closest(moments, floor)
