@@ -26,7 +26,7 @@ from measure import report
 from sonorant.audio import Audio
 from sonorant.formats.registry import read_transcript
 from sonorant.formats.rttm import parse_rttm
-from sonorant.meetings.channels import open_channels
+from sonorant.meetings.channels import Channels, open_channels
 from sonorant.meetings.room import pipeline
 from sonorant.meetings.room.frames import RATE, STEP, activity, runs
 from sonorant.meetings.room.microphones import Microphones
@@ -38,6 +38,11 @@ from sonorant.scoring.spelling import split_words
 from sonorant.tasks.meeting_hearing import hearing
 from sonorant.tasks.transcribe import NO_ALIGNER
 from sonorant.transcript import Mark, Transcript, Utterance
+
+
+def some_channels(meeting: Path, count: int) -> Channels:
+    channels = open_channels(meeting / "array.wav")
+    return channels.select(range(0, len(channels), len(channels) // count))
 
 
 def turn_counts(found: np.ndarray, truth: Transcript) -> np.ndarray:
@@ -70,7 +75,7 @@ def turn_figures(counts: np.ndarray) -> dict:
     }
 
 
-def detectors(cases: list[tuple[str, object, Path]], names: list[str]) -> None:
+def detectors(cases: list[tuple[str, Channels, Path]], names: list[str]) -> None:
     turns, frames = defaultdict(int), defaultdict(int)
     for group, channels, rttm in cases:
         (truth,) = parse_rttm(rttm.read_text()).values()
@@ -86,12 +91,8 @@ def detectors(cases: list[tuple[str, object, Path]], names: list[str]) -> None:
 
 
 def turns(meetings: list[Path], options: argparse.Namespace) -> None:
-    cases = []
-    for meeting in meetings:
-        channels = open_channels(meeting / "array.wav")
-        for count in options.channels:
-            chosen = channels.select(range(0, len(channels), len(channels) // count))
-            cases.append((f"{count} channels", chosen, meeting / "truth.rttm"))
+    count = options.channels
+    cases = [(f"{count} channels", some_channels(m, count), m / "truth.rttm") for m in meetings]
     detectors(cases, options.methods)
 
 
@@ -106,7 +107,7 @@ def word_errors(meetings: list[Path], options: argparse.Namespace, methods: dict
     """`methods` has, by name, the options and whether they are given the true turns."""
     hear, words, turns = hearing(align_model=NO_ALIGNER), defaultdict(int), 0
     for meeting in meetings:
-        channels = open_channels(meeting / "array.wav")
+        channels = some_channels(meeting, options.channels)
         channels.duration = end = min(channels.duration, options.seconds)
         truth = read_transcript(meeting / "truth.json")
         cut = [
@@ -117,11 +118,12 @@ def word_errors(meetings: list[Path], options: argparse.Namespace, methods: dict
         microphones = Microphones(channels, pipeline.MOST_MICROPHONES)
         found = pipeline.who_spoke_when(microphones, RoomOptions())
         turns += turn_counts(found.active, truth)
-        ideal = found._replace(active=activity(truth, microphones.frames), seats=None)
+        true = activity(truth, microphones.frames)
+        ideal = found._replace(active=true, heard=true, seats=None)
         for name, (chosen, told) in methods.items():
             known = ideal if told else found
             combine = pipeline.combination(known, chosen, len(microphones))
-            said = recognise(microphones, known.active, combine, hear)
+            said = recognise(microphones, known.heard, combine, hear)
             heard = Transcript(tuple(Utterance(w.text, w.start, w.end, str(n)) for n, w in said))
             words[name] += speaker_word_counts(truth, heard, split_words)
     report("turns", turn_figures(turns))
@@ -139,7 +141,7 @@ def words(meetings: list[Path], options: argparse.Namespace) -> None:
 def separation(meetings: list[Path], options: argparse.Namespace) -> None:
     methods = {
         f"{name}, {kind} overlaps": (RoomOptions(combine="best", separate=name), kind == "true")
-        for kind in ("true", "detected")
+        for kind in options.overlaps
         for name in options.methods or pipeline.SEPARATIONS[1:]
     }
     word_errors(meetings, options, methods)
@@ -159,7 +161,7 @@ def deaf_run(audio: Audio | Path) -> dict:
 
 
 def speed(meetings: list[Path], _: argparse.Namespace) -> None:
-    sound = open_channels(meetings[0] / "array.wav").read(0, np.inf)[::2].T
+    sound = some_channels(meetings[0], 4).read(0, np.inf).T
     deaf_run(Audio(sound[: 10 * RATE], RATE))  # compiles the kernels, if need be
     report("4 channels", deaf_run(Audio(sound, RATE)))
 
@@ -183,7 +185,8 @@ if __name__ == "__main__":
     parser.add_argument("table", choices=tables)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--methods", nargs="+", help="only these")
-    parser.add_argument("--channels", nargs="+", type=int, default=[1, 8], help="for `turns`")
+    parser.add_argument("--channels", type=int, choices=[1, 2, 4, 8], default=8)
+    parser.add_argument("--overlaps", nargs="+", default=["true", "detected"])
     parser.add_argument("--meetings", type=int, help="only the first so many")
     parser.add_argument("--seconds", type=float, default=np.inf, help="of each, for word error")
     options = parser.parse_args()

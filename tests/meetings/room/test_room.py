@@ -12,6 +12,7 @@ from sonorant.errors import SonorantError, UsageError
 from sonorant.meetings.channels import open_channels
 from sonorant.meetings.room import pipeline
 from sonorant.meetings.room.clustering import NO_LINKS, Groups, Judge, find_speakers
+from sonorant.meetings.room.frames import frames_in
 from sonorant.meetings.room.listening import segment, window_counts
 from sonorant.meetings.room.microphones import Microphones
 from sonorant.meetings.room.pipeline import RoomOptions, room_meeting
@@ -109,6 +110,21 @@ def test_every_method_puts_words_under_their_speakers(scene, options):
     assert np.mean(right) > 0.95
     assert sum(right) > 0.75 * 4 * sum(turn.end - turn.start for turn in truth)
     assert all(a.start <= b.start for (_, a), (_, b) in pairwise(words))
+
+
+def test_speech_that_the_turns_miss_is_still_recognised(scene, monkeypatch):
+    sound, truth = scene
+    lost, refine = truth[2], pipeline.refine
+
+    def careless(*arguments):
+        active = refine(*arguments)
+        active[:, frames_in(lost.start - 0.4) : frames_in(lost.end + 0.4)] = False
+        return active
+
+    monkeypatch.setattr(pipeline, "refine", careless)
+    _, words = room_meeting(opened(sound), hear_sound, RoomOptions(overlap="hmm"))
+    names = [name for name, word in words if lost.start < word.start < lost.end]
+    assert set(names) == {"speaker-1"} and len(names) > 3 * (lost.end - lost.start)
 
 
 def test_speakers_take_the_names_of_their_samples(scene):

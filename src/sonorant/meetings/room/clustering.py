@@ -18,10 +18,10 @@ _LINK_ODDS, _LINK_PRIOR = 60.0, 2.0  # for links that all agree; and how many it
 _SEAT_ODDS = 40.0  # for delays that agree exactly; each `tolerance` between them takes as much off
 _LEAST_TOLERANCE, _MOST_TOLERANCE = 0.06, 0.15
 _LEAST_HEARD, _WELL_HEARD = frames_in(1.0), frames_in(5.0)  # alone
-_DISTINCT = 35.0  # log odds
+_DISTINCT = 35.0  # log odds by which someone who is hardly heard must differ from the others
 _LEAST_SHARE = 0.004  # of all speech: a long meeting gathers more odd noises
 _BLEND = 10.0  # log odds above which a group is two speakers at once
-_FEW = 2 * MOST_SPEAKERS
+_FEW = 2 * MOST_SPEAKERS  # groups that are examined one by one
 _ROUNDS = 3
 
 
@@ -29,9 +29,9 @@ _ROUNDS = 3
 class Groups:
     """A row for each group of frames: their number, and their sums."""
 
-    frames: Doubles
-    voices: Doubles
-    delays: Doubles  # without columns if the delays say nothing
+    frames: Array
+    voices: Array
+    delays: Array  # without columns if the delays say nothing
 
     def __len__(self) -> int:
         return len(self.frames)
@@ -46,8 +46,9 @@ class Groups:
         return type(self)(*(np.add.reduceat(x[order], starts) for x in vars(self).values()))
 
     @property
-    def means(self) -> Doubles:
-        return self.voices / np.maximum(self.frames, 1e-6)[:, None]
+    def means(self) -> Array:
+        means: Array = self.voices / np.maximum(self.frames, 1e-6)[:, None]
+        return means
 
     def seat_agreement(self, others: "Groups") -> Doubles:
         mine, theirs = (np.linalg.norm(x.delays, axis=1) + 1e-12 for x in (self, others))

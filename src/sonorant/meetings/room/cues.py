@@ -9,7 +9,7 @@ from sonorant.jit import kernel
 from sonorant.meetings.room.frames import HOP, RATE, averaged
 from sonorant.pretrained.voice import STEP as VOICE_STEP
 from sonorant.pretrained.voice import VoiceDetector
-from sonorant.types import Floats
+from sonorant.types import Array, Floats, Ints
 
 _SIZE = 4 * HOP
 _KEPT = _SIZE // 4  # bins: pitch is sought below 4 kHz, and so at half the rate
@@ -47,11 +47,11 @@ def overlap_cues(samples: Floats, pitch: Pitch, detector: VoiceDetector) -> dict
     return {name: np.stack(values, axis=1, dtype=np.float32) for name, values in cues.items()}
 
 
-def _kurtosis(frames: Floats) -> Floats:
+def _kurtosis(frames: Floats) -> Array:
     """Its logarithm. A sum of voices is nearer to a Gaussian than one voice is."""
     squares = np.square(frames)
     squares /= squares.mean(axis=1, keepdims=True) + _TINY
-    return np.log1p(np.square(squares).mean(axis=1))  # type: ignore[no-any-return]
+    return np.asarray(np.log1p(np.square(squares).mean(axis=1)))
 
 
 def _prediction_residual(spectra: Spectra) -> Floats:
@@ -68,7 +68,7 @@ def _prediction_residual(spectra: Spectra) -> Floats:
 
 
 @kernel
-def _pulses(residuals: Floats, frames: Floats, periods: np.ndarray) -> Floats:
+def _pulses(residuals: Floats, frames: Floats, periods: Ints) -> Floats:
     """How unevenly the residual's pulses are spaced (pitch prediction: Lewis and Ramachandran
     2001), and how much adjacent periods differ (Lovekin et al. 2001)."""
     values = np.zeros((len(frames), 2), np.float32)
@@ -108,7 +108,7 @@ def _band_pitches(spectra: Spectra) -> list[Floats]:
 
 def _peak_valley_ratio(spectra: Spectra) -> Floats:
     """The log ratio of the spectral autocorrelation's first peak to the valley before it."""
-    transformed = np.fft.rfft(np.abs(spectra), 3 * _KEPT // 2, norm="ortho")
+    transformed: Array = np.fft.rfft(np.abs(spectra), 3 * _KEPT // 2, norm="ortho")
     curves = np.fft.irfft(power(transformed), norm="ortho")[:, :28] + _TINY  # up to 440 Hz
     valleys = np.maximum(np.minimum.accumulate(curves, axis=1), _TINY)
     return np.log(np.maximum((curves / valleys).max(axis=1), 1))  # type: ignore[no-any-return]

@@ -29,7 +29,7 @@ _WINDOW_WEIGHT, _SEAT_WEIGHT = 0.1, 2.0  # for each frame
 _CAUTION = 0.3  # the weight of the odds when a window's speakers are identified
 _APART = 4.0  # log odds against two speakers of one window being the same
 _OVERLAPPED = 0.1  # the weight of overlapped frames in a speaker's voice
-_NEARBY, _NEIGHBOUR = frames_in(0.3), 1.0  # who speaks beside an overlap is likely to be in it
+_NEARBY, _NEIGHBOUR = frames_in(0.3), 0.1  # who speaks beside an overlap is likely to be in it
 _ROUNDS = 2
 
 Stretch = tuple[slice, Array]  # some frames, and how much each belongs to it
@@ -56,9 +56,8 @@ def diarise(
     for _ in range(_ROUNDS):
         scores = _frame_scores(points, delays, found)
         if windows:
-            scores += _WINDOW_WEIGHT * np.log(
-                _identified(windows, points, delays, found, judge) + 0.02
-            )
+            identified = _identified(windows, points, delays, found, judge)
+            scores += _WINDOW_WEIGHT * np.log(identified + 0.02)
         active = _assign(scores, counts)
         if not (own := active & alone).any(axis=1).all():
             break
@@ -89,14 +88,15 @@ def _links(stretches: list[Stretch], windows: list[Window]) -> Links:
 
 
 def _summed(stretches: Iterable[Stretch], points: Floats, delays: Floats | None) -> Groups:
-    counts, voices, seats = [], [], []
+    counts, voices = [], []
+    seats: list[Array] = []
     for frames, weights in stretches:
         weights = weights.astype(np.float32)
         counts.append(weights.sum())
         voices.append(weights @ points[frames])
         rows = np.arange(frames.start, frames.stop) // GROUP
         shares = np.bincount(rows - rows[0], weights).astype(np.float32)
-        seats.append(shares @ delays[rows[0] : rows[-1] + 1] if delays is not None else [])
+        seats.append(shares @ delays[rows[0] : rows[-1] + 1] if delays is not None else np.zeros(0))
     return Groups(*(np.array(sums, np.float64) for sums in (counts, voices, seats)))
 
 
@@ -142,6 +142,6 @@ def _assign(scores: Floats, counts: Ints) -> Bools:
         beside = active[:, max(first - _NEARBY, 0) : last + _NEARBY].any(axis=1)
         pieces = np.linspace(first, last, 2 + (last - first) // CHUNK).astype(int)
         for start, stop in pairwise(pieces):
-            fits = scores[start:stop].mean(axis=0) + _NEIGHBOUR * _WINDOW_WEIGHT * beside
+            fits = scores[start:stop].mean(axis=0) + _NEIGHBOUR * beside
             active[np.argsort(fits)[-2:], start:stop] = True
     return active

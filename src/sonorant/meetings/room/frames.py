@@ -29,6 +29,10 @@ def activity(transcript: Transcript, frames: int) -> Bools:
     return active
 
 
+def anyone(active: Bools) -> Bools:
+    return np.asarray(active.any(axis=0))
+
+
 def averaged(values: Array, reach: int) -> Floats:
     """Each row's mean with `reach` rows on either side. The first and last rows repeat."""
     padding = [(reach + 1, reach)] + [(0, 0)] * (values.ndim - 1)

@@ -29,7 +29,7 @@ def pooled(cues: Mapping[str, Floats], names: Sequence[str]) -> Iterator[Floats]
     speech = cues["speech"][:, 0] ** 2 + 1e-3
     speech /= speech.sum()
     for name in names:
-        values = cues[name]
+        values: Array = cues[name]
         if name == "cepstra":
             above_noise = np.minimum(values[:, 0] - np.percentile(values[:, 0], 5), 4)
             values = np.c_[np.maximum(values - speech @ values, -8), above_noise]

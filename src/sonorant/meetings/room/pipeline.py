@@ -14,12 +14,12 @@ from sonorant.errors import SonorantError, UsageError
 from sonorant.meetings.channels import Channels
 from sonorant.meetings.room.clustering import MOST_SPEAKERS
 from sonorant.meetings.room.diarisation import diarise
-from sonorant.meetings.room.frames import STEP, bridged, frames_in, runs
+from sonorant.meetings.room.frames import STEP, anyone, bridged, frames_in, runs
 from sonorant.meetings.room.listening import Evidence, Window, listen, segment, window_counts
 from sonorant.meetings.room.microphones import Microphones
 from sonorant.meetings.room.names import name_speakers, sample_frames
 from sonorant.meetings.room.overlap import bundled_overlap, normalised, speaker_counts
-from sonorant.meetings.room.seats import learn_seats, refine, seat_shares
+from sonorant.meetings.room.seats import learn_seats, refine, seat_shares, with_faint
 from sonorant.meetings.room.streams import Stream, beamformed, separated
 from sonorant.meetings.room.voices import Speakers, clearest
 from sonorant.meetings.room.words import Combine, recognise
@@ -43,6 +43,7 @@ SEPARATIONS = (
 MOST_MICROPHONES = 8  # the best ones: the work grows with the square of their number
 
 _PAUSE = frames_in(0.3)  # as in NIST's references, a shorter one does not end a turn
+_MAYBE = 0.4  # a probability of speech, by any detector, that is worth recognising
 _HMM_WEIGHT = 0.5  # beside 1 for the network
 
 
@@ -76,6 +77,7 @@ class RoomOptions:
 
 class Diarisation(NamedTuple):
     active: Bools  # (speakers, frames), in the order that they first speak
+    heard: Bools  # the same with doubtful speech, for the recogniser to judge
     counts: Ints  # how many the detector heard in each frame
     voice: Floats  # see `voice_frames`
     seats: Array | None  # see `learn_seats`; None if direction does not tell the speakers apart
@@ -107,7 +109,7 @@ def room_meeting(
     if hear is None:
         return turns, []
     combine = combination(found, options, len(microphones))
-    words = recognise(microphones, found.active, combine, hear, jobs=jobs, progress=progress)
+    words = recognise(microphones, found.heard, combine, hear, jobs=jobs, progress=progress)
     names = names or ["speaker-1"]  # the recogniser may hear someone whom the detector missed
     return turns, [(names[speaker], word) for speaker, word in words]
 
@@ -124,18 +126,25 @@ def who_spoke_when(
     evidence = listen(microphones, cues=options.overlap != "pyannote", jobs=jobs, progress=progress)
     counts = speaker_counts(count_speakers(evidence, windows))
     active, seated = diarise(evidence, counts, windows, options.speakers)
-    seats = None
-    if len(microphones) > 1 and len(active):
+    seats, heard = None, active
+    if len(microphones) > 1 and (seated or len(active) == 1):
         seats = learn_seats(microphones, active)
-        if seated:
-            shares = seat_shares(microphones, seats, jobs=jobs, progress=progress)
-            active = refine(active, shares, len(microphones))
+        shares = seat_shares(microphones, seats, jobs=jobs, progress=progress)
+        active = refine(active, shares, len(microphones)) if seated else active
+        shares[~active.any(axis=1)] = -1
+        heard = with_faint(active, _maybe_speech(evidence, windows), shares)
     order = [n for n in np.argsort(active.argmax(axis=1)).tolist() if active[n].any()]
-    active = np.array([bridged(active[n], _PAUSE) for n in order], bool)
-    seats = seats[:, [*order, -1]] if seats is not None and (seated or len(order) == 1) else None
-    return Diarisation(
-        active.reshape(len(order), microphones.frames), counts, evidence.voice, seats
-    )
+    active, heard = active[order], heard[order]
+    for row in *active, *heard:
+        row[:] = bridged(row, _PAUSE)
+    seats = None if seats is None else seats[:, [*order, -1]]
+    return Diarisation(active, heard, counts, evidence.voice, seats)
+
+
+def _maybe_speech(evidence: Evidence, windows: list[Window]) -> Bools:
+    chances = [1 - window_counts(windows)[:, 0]] if windows else []
+    chances += [evidence.cues["speech"][:, 0]] if evidence.cues else []
+    return anyone(np.array(chances) > _MAYBE)
 
 
 def count_speakers(evidence: Evidence, windows: list[Window]) -> Floats:
@@ -158,7 +167,7 @@ def combination(found: Diarisation, options: RoomOptions, microphones: int) -> C
         name = "mvdr" if microphones > 1 and not options.separates else "best"
     if name == "mvdr" and found.seats is not None:
         return partial(beamformed, seats=found.seats)
-    if name == "mvdr":
+    if name == "mvdr" and microphones > 1 and len(found.active):
         logger.info("Direction does not tell the speakers apart, so MVDR is not used.")
     if name == "rover":
         return lambda samples, _: [Stream(None, channel) for channel in samples]
@@ -181,8 +190,7 @@ def _network(detector: str) -> SegmentationNetwork | None:
         return SegmentationNetwork()
     except SonorantError as error:
         if detector != "auto":
-            raise SonorantError(
-                error.cause, "The hmm overlap detector needs no download."
-            ) from error
+            remedy = "The hmm overlap detector needs no download."
+            raise SonorantError(error.cause, remedy) from error
         logger.warning("%s, so overlaps are found by the bundled HMM alone.", error.cause)
         return None

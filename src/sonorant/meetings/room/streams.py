@@ -10,7 +10,7 @@ from sonorant.dsp.dereverberation import dereverberate
 from sonorant.dsp.harmonics import separate_harmonics
 from sonorant.dsp.spatial import fit_sources
 from sonorant.dsp.stft import istft
-from sonorant.meetings.room.frames import HOP, RATE, averaged, frames_in, runs, widened
+from sonorant.meetings.room.frames import HOP, RATE, anyone, averaged, frames_in, runs, widened
 from sonorant.meetings.room.seats import spectrogram, with_noise
 from sonorant.meetings.room.voices import Speakers, bundled_voices, voice_frames
 from sonorant.types import Array, Bools, Floats
@@ -59,7 +59,7 @@ def separated(
     for first, last in runs(active.sum(axis=0) > 1):
         pair = np.argsort(active[:, first:last].sum(axis=1))[-2:].tolist()
         start, stop = next(
-            (a, b) for a, b in runs(active.any(axis=0)) if a <= first < b
+            (a, b) for a, b in runs(anyone(active)) if a <= first < b
         )  # the whole segment
         segment = slice(start * HOP, stop * HOP)
         if name == "harmonic":

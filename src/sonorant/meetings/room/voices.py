@@ -32,7 +32,7 @@ _BATCH = 2048
 def voice_frames(samples: Floats, pitch: Pitch | None = None) -> Floats:
     """Each frame's cepstra, and last its pitch in hertz."""
     pitch = pitch or track_pitch(samples, RATE, step=STEP)
-    return np.c_[_CEPSTRA(np.pad(samples, (0, -len(samples) % HOP))), pitch.hertz]
+    return np.column_stack([_CEPSTRA(np.pad(samples, (0, -len(samples) % HOP))), pitch.hertz])
 
 
 def colour(frames: Floats) -> Floats:
@@ -62,7 +62,7 @@ def pulls(background: Gmm, frames: Floats) -> Floats:
     pull = np.zeros((len(frames), len(background.means), frames.shape[1]), np.float32)
     pull[rows, owners, :-1], pull[rows, owners, -1] = deviations * shares[:, None], shares
     offsets = (np.log(np.maximum(hertz, 1)) - _PITCHES) / (_PITCHES[1] - _PITCHES[0])
-    return np.c_[pull.reshape(len(frames), -1), np.maximum(1 - np.abs(offsets), 0)]
+    return np.hstack([pull.reshape(len(frames), -1), np.maximum(1 - np.abs(offsets), 0)])
 
 
 class VoiceSpace(NamedTuple):
