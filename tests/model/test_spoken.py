@@ -29,6 +29,11 @@ def test_noise_goes_alone_and_beside_speech(noise):
     assert kept([CLEAR] * 4 + [noise] * 9) == [True] * 4 + [False] * 9
 
 
+def test_a_drone_that_fits_one_word_is_not_speech():
+    evidence = np.arange(301) * UNHEARD[1]
+    assert not spoken_words(np.array([0]), np.array([300]), np.zeros(300), evidence).any()
+
+
 @pytest.mark.parametrize("seed", range(10))
 def test_the_stretches_are_the_best(seed):
     support, least = np.random.default_rng(seed).normal(0, 30, 8), 10 * (seed % 3)

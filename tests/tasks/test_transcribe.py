@@ -86,6 +86,15 @@ def test_a_bad_file_is_named_and_the_batch_goes_on(tmp_path):
     assert sorted(path.name for path in (tmp_path / "out").glob("*.txt")) == ["a.txt", "c.txt"]
 
 
+def test_damage_is_a_doubt(tmp_path):
+    path = tmp_path / "cut.wav"
+    save(path, np.append(say("I"), np.zeros(2 * RATE)))
+    path.write_bytes(path.read_bytes()[: -2 * RATE])
+    (transcript,) = run(path)
+    assert transcript.text == "I"
+    assert "cut short" in transcript.doubts[0]
+
+
 def test_paths_audio_and_arrays_mix(tmp_path):
     sources = save(tmp_path / "a.wav", say("I")), Audio(say("think"), RATE), say("so.")
     assert [result.text for result in run(sources, rate=RATE)] == ["I", "think", "so."]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from sonorant.lm.language_model import FirstPassModel
-from sonorant.model.phone_loop import MOST_EXCESS, FreePhones
+from sonorant.model.phone_loop import FreePhones
 from sonorant.model.recogniser import OUTSIDE
 from sonorant.search.backoff import BackoffAutomaton
 from sonorant.search.lattice import Lattice
@@ -14,6 +14,9 @@ from sonorant.types import Doubles, Ints
 # Log-probabilities of other speech: in place of a sentence, within one, and after more of its kind.
 # Breaking a sentence off costs more than ending it in a pause and starting other speech.
 _INSTEAD, _WITHIN, _GOING_ON = -4.0, -10.0, -1.0
+# By which free phones may beat a stretch of a sentence: more than for an accent, less than for
+# another word.
+_MOST_EXCESS = 80.0
 
 
 class OpenGrammar:
@@ -50,4 +53,4 @@ def fits_grammar(
     if OUTSIDE in words or not np.isfinite(grammar.log_probabilities([words])[0]).all():
         return False
     totals = np.append(0, free.excesses(lattice)[links].cumsum())
-    return bool(np.max(totals - np.minimum.accumulate(totals)) < MOST_EXCESS)
+    return bool(np.max(totals - np.minimum.accumulate(totals)) < _MOST_EXCESS)

@@ -17,6 +17,7 @@ _ENOUGH_EVIDENCE = 4.5  # in a frame, from the phones alone
 _WITHOUT_VOICE = 20.0  # what a stretch needs in all, if the phones alone speak for it
 _CHANGE = 25.0  # the cost of passing between speech and noise without a pause
 _PAUSE = 30  # frames
+_LONG_WORD = 40  # frames: a steady sound may fit one word for seconds, and earns no more for that
 
 
 def spoken_words(starts: Array, ends: Array, voice: Floats, evidence: Doubles) -> Bools:
@@ -26,6 +27,7 @@ def spoken_words(starts: Array, ends: Array, voice: Floats, evidence: Doubles) -
     fits = _EVIDENCE_WEIGHT * (evidence[ends] - evidence[starts])
     together = fits + heard[ends] - heard[starts] - _ENOUGH * lengths
     alone = fits - _EVIDENCE_WEIGHT * _ENOUGH_EVIDENCE * lengths
+    alone = np.minimum(alone, alone * _LONG_WORD / np.maximum(lengths, _LONG_WORD))
     breaks = np.flatnonzero(starts[1:] - ends[:-1] >= _PAUSE) + 1
     spoken = np.zeros(len(starts), np.bool_)
     for first, end in pairwise([0, *breaks.tolist(), len(starts)]):

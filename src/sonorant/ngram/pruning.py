@@ -58,7 +58,8 @@ def set_backoffs(model: NgramModel) -> None:
 
 
 def _left_over(mass: Array) -> Array:
-    return np.maximum(1 - mass, _LEAST_MASS)
+    left: Array = np.maximum(1 - mass, _LEAST_MASS)
+    return left
 
 
 def _only(model: NgramModel, keep: Bools, impossible: int | None = None) -> NgramModel:
