@@ -28,7 +28,7 @@ class Joined:
             read_transcript(data / "timit/reference" / p.parent.name / f"{p.stem}.TextGrid")
             for p in self.labels
         ]
-        self.words = [word.text for truth in truths for word in truth.words]
+        self.words = [word.text for truth in truths for word in written(truth)]
         self.times = self.on_one_clock(truths)
 
     def on_one_clock(self, transcripts):

@@ -122,24 +122,29 @@ def test_a_long_recording_with_chat_an_unread_chapter_and_three_readings(align):
     assert extra == pytest.approx(len(chat.samples) / toy.RATE, rel=0.2)
 
 
-def test_overlapping_speakers_and_the_users_tiers_survive(toy_model, tmp_path):
+@pytest.mark.parametrize("order", [1, -1])
+def test_overlapping_speakers_and_the_users_tiers_survive(toy_model, tmp_path, order):
     first, second = toy.say(toy.random_words(5, 1), 1), toy.say(toy.random_words(5, 2), 2)
     stereo = np.zeros((6 * toy.RATE, 2))
     stereo[: len(first.samples), 0] = first.samples
-    stereo[toy.RATE :, 1][: len(second.samples)] = second.samples
-    encode(tmp_path / "talk.wav", stereo)
-    spans = {"Zoe": (first.text, 0, 4.5), "Al": (second.text, 1, 5.5)}
+    stereo[2 * toy.RATE :, 1][: len(second.samples)] = second.samples
+    encode(tmp_path / "talk.wav", stereo[:, ::order])
+    spans = {"Zoe": (first.text, 0, round(first.words[-1][2] + 0.2, 2)), "Al": (second.text, 2, 6)}
     tiers = [Tier(name, (Mark(*span),)) for name, span in spans.items()]
     tiers += [Tier("blank"), Tier("tones", (Mark("H*", 1, 1),), points=True)]
     own = render(Transcript((), 6.0, tiers=tuple(tiers)), "textgrid", name="")
     (tmp_path / "talk.TextGrid").write_text(own, "utf-8")
 
     (result,) = sonorant.align(tmp_path, model=toy_model, output=tmp_path)
-    truth = [*first.words, *((word, 1 + a, 1 + b) for word, a, b in second.words)]
+    truth = [*first.words, *((word, 2 + a, 2 + b) for word, a, b in second.words)]
     assert result.speakers == ["Zoe", "Al"]
     assert errors(result, truth).mean() < 0.008
     assert (tmp_path / "talk.TextGrid").read_text("utf-8") == own
     assert read_transcript(tmp_path / "talk.aligned.TextGrid").tiers == tuple(tiers)
+    bare = tmp_path / "bare.TextGrid"
+    bare.write_text(render(replace(result, tiers=()), "textgrid", name=""), "utf-8")
+    (again,) = sonorant.align(tmp_path / "talk.wav", bare, model=toy_model)
+    assert errors(again, truth).mean() < 0.008
 
 
 def test_a_fixed_word_is_realigned_and_pinned_times_stay(toy_model, tmp_path):
@@ -195,3 +200,9 @@ def test_without_a_model_that_fits_one_is_trained_and_saved(toy_folder, tmp_path
     found = [errors(r, sentence.words) for r, sentence in zip(results, truth.values(), strict=True)]
     assert np.concatenate(found).mean() < 0.015
     assert sonorant.align(tmp_path / "in", model=tmp_path / "toy.model") == results
+
+
+def test_speakers_names_in_a_plain_text_are_not_words(toy_model, tmp_path):
+    words = SENTENCE.text.split()
+    toy.save(SENTENCE, tmp_path / "a", f"Ann: {' '.join(words[:6])}\nBob: {' '.join(words[6:])}")
+    assert [word.text for word in sonorant.align(tmp_path, model=toy_model)[0].words] == words

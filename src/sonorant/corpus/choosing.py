@@ -2,10 +2,13 @@
 
 import logging
 import re
+from bisect import bisect_left
 from collections import Counter
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+
+import numpy as np
 
 from sonorant.audio import Audio
 from sonorant.corpus.ledger import Ledger
@@ -16,6 +19,7 @@ from sonorant.transcript import Transcript
 
 logger = logging.getLogger(__name__)
 _TIERED = (".textgrid", ".eaf")
+_PLAIN_CONTRAST = 6.0  # dB
 
 
 def choose_transcript(paths: list[Path], ledger: Ledger) -> tuple[Transcript, Path]:
@@ -42,6 +46,8 @@ def _shared_words(first: Transcript, second: Transcript) -> float:
 def with_channels(transcript: Transcript, path: Path, audio: Audio) -> Transcript:
     """Apply the stereo rule for tiers, and forget channels where the audio has no speech."""
     sides = _sides(transcript) if path.suffix.lower() in _TIERED else {}
+    if path.suffix.lower() in _TIERED and len(transcript.speakers) > 1:
+        sides = _heard_sides(transcript, audio) or sides
     if not sides and all(utterance.channel is None for utterance in transcript.utterances):
         return transcript
     count = audio.info().channels
@@ -52,6 +58,30 @@ def with_channels(transcript: Transcript, path: Path, audio: Audio) -> Transcrip
         usable = channel in live and len(live) > 1
         utterances.append(replace(utterance, channel=channel if usable else None))
     return replace(transcript, utterances=tuple(utterances))
+
+
+def _heard_sides(transcript: Transcript, audio: Audio) -> dict[str, int]:
+    """Each speaker's channel of two, if the balance between them plainly follows who speaks."""
+    if audio.info().channels != 2 or len(audio.speech_channels()) != 2:
+        return {}
+    times, energies = [0.0], [np.zeros(2)]
+    for rate, samples in audio.stored_blocks():
+        for part in np.array_split(samples, 1 + 10 * samples.shape[1] // rate, axis=1):
+            times.append(times[-1] + part.shape[1] / rate)
+            energies.append(energies[-1] + np.resize(np.einsum("cn,cn->c", part, part), 2))
+    sums = {speaker: np.full(2, 1e-9) for speaker in transcript.speakers}
+    totals = np.array(energies)
+    for utterance in transcript.utterances:
+        for said in utterance.words or (utterance,):
+            first, last = (
+                min(bisect_left(times, t), len(times) - 1) for t in (said.start, said.end)
+            )
+            sums[utterance.speaker] += totals[last] - totals[first]
+    balances = {speaker: 10 * np.log10(left / right) for speaker, (left, right) in sums.items()}
+    low, high = min(balances.values()), max(balances.values())
+    if high - low < _PLAIN_CONTRAST:
+        return {}
+    return {speaker: int(balance < (low + high) / 2) for speaker, balance in balances.items()}
 
 
 def _sides(transcript: Transcript) -> dict[str, int]:

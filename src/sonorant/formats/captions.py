@@ -35,10 +35,10 @@ def parse_captions(text: str) -> Transcript:
         for speaker, marked in zip(parts[::2], parts[1::2], strict=True):
             if said := _plain(marked):
                 utterances.append(Utterance(said, start, end, html.unescape(speaker).strip()))
-    return Transcript(_with_speakers(sorted(utterances, key=lambda utterance: utterance.start)))
+    return Transcript(with_speakers(sorted(utterances, key=lambda utterance: utterance.start)))
 
 
-def _with_speakers(utterances: list[Utterance]) -> tuple[Utterance, ...]:
+def with_speakers(utterances: list[Utterance]) -> tuple[Utterance, ...]:
     """`Name:` starts a speaker's turn, in a file that opens with one and has several."""
     matches = [_NAME.match(utterance.text) for utterance in utterances]
     names = {match[1] for match in matches if match}

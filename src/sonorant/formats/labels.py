@@ -6,6 +6,7 @@ from pathlib import PurePosixPath
 from statistics import median
 
 from sonorant.errors import SonorantError
+from sonorant.formats.captions import with_speakers
 from sonorant.formats.fields import PAUSE_LABELS, joined, spoken_words, token
 from sonorant.transcript import Mark, Phone, Transcript, Utterance, Word
 
@@ -23,7 +24,9 @@ def parse_txt(text: str) -> Transcript:
     marks = _timed_lines(text, _IN_SECONDS, 1) if "\t" in text else []
     if marks:
         return _from_marks(marks)
-    said = " ".join(text.split())
+    # Speakers' names are not said, and without times they cannot part the speakers either.
+    lines = with_speakers([Utterance(line.strip()) for line in text.split("\n") if line.strip()])
+    said = " ".join(word for line in lines for word in line.text.split())
     return Transcript((Utterance(said),) if said else ())
 
 

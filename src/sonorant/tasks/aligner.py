@@ -24,9 +24,10 @@ from sonorant.types import Floats
 
 _TRUSTING = Tolerance(skips=((190.0, 40.0),), extra_speech=100.0, replacing=20.0)
 # Once a text has one mistake, more are likely. By clarity: the cost of a departure then,
-_CLARITIES, _COSTS = (2.0, 6.0), (130.0, 50.0)
+_CLARITIES, _COSTS = (2.0, 5.5), (130.0, 40.0)
 # and what a frame of untranscribed speech gets over speech in general.
 _BONUSES = (-5.0, 0.0)
+_LENIENT_EXTRA = 10.0  # untranscribed speech then costs this much less than a skip
 _ADAPTATION_GAIN = 1.0  # in clarity, at the least
 _CLEAN_RUN = 100  # frames of words
 _FIRST_BEAM = 220.0  # the first pass only serves to adapt
@@ -70,7 +71,7 @@ class Aligner:
         for i, match in enumerate(matches):
             if match and _departs(match) and len(match.evidence) < _MOST_WIDE_FRAMES:
                 passage = _PASSAGE, _PASSAGE / max(len(match.tokens), 50)
-                lenient = Tolerance(((cost, cost), passage), cost - 10, _TRUSTING.replacing)
+                lenient = Tolerance(((cost, cost), passage), cost - _LENIENT_EXTRA, _TRUSTING.replacing)
                 text = _Text(self.model, match.tokens, lenient)
                 matches[i] = text.match(speech, i, clarity, _WIDE_BEAM)
         words = speech.words(matches, [piece.start for piece in pieces])

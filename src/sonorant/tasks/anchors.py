@@ -7,7 +7,7 @@ Nothing depends on a beam following the text, so any amount of either may be mis
 
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
-from statistics import median
+from statistics import fmean, median
 from typing import NamedTuple
 
 import numpy as np
@@ -31,6 +31,7 @@ _SEARCH = Settings(
 _CHUNK = 12.0  # seconds recognised at a time: few, since each is normalised as one speaker
 _SENTENCE = 20  # words: the model must let a chunk start and end anywhere
 _WORST_EVIDENCE = -2.0  # of a word that counts as heard
+_CLEAR, _LONG_RUN = 2.0, 10  # a run needs this evidence, or this many words
 _ANY_FIT = Tolerance(skips=(), extra_speech=60.0)
 
 
@@ -48,14 +49,15 @@ def cut_at_anchors(
     owners = [i for i, token in enumerate(span.tokens) for _ in _likeliest(token)]
     words = [word for token in span.tokens for word in _likeliest(token)]
     heard, end = _recognise(model, blocks, span, words, jobs)
-    runs = matching_runs(words, [word.word for word in heard])
-    anchored = [
-        word
-        for run in runs
-        if run.size >= SURE_RUN
-        for word in heard[run.heard : run.heard + run.size]
+    evidence = [word.evidence for word in heard]
+    # In heavy noise, the language model alone can make up a few words of the text.
+    runs = [
+        run
+        for run in matching_runs(words, [word.word for word in heard])
+        if run.size >= _LONG_RUN or fmean(evidence[run.heard : run.heard + run.size]) > _CLEAR
     ]
-    clarity = median([word.evidence for word in anchored] or [0.0])
+    anchored = [e for _, at, size in runs if size >= SURE_RUN for e in evidence[at : at + size]]
+    clarity = median(anchored or [0.0])
     times = [(word.start, word.end) for word in heard]
     return cut_span(Span(span.start, end, span.tokens, clarity), runs, owners, times)
 

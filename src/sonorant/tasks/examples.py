@@ -6,7 +6,7 @@ from math import ceil
 from sonorant.corpus.layouts import Recording
 from sonorant.errors import SonorantError
 from sonorant.features.front_end import FrontEnd
-from sonorant.features.normalise import Voice, normalise, steady, typical_voice
+from sonorant.features.normalise import Voice, normalise, silent, typical_voice
 from sonorant.lexicon.lexicon import Lexicon
 from sonorant.model.boundaries import fine_cepstra, fine_spectra
 from sonorant.model.file import ENGLISH, load_model
@@ -80,7 +80,7 @@ def read_examples(
         for piece, (leader, example) in results:
             if fewest_frames(piece.tokens, lexicon, hmms) > len(example.frames):
                 on_failure(too_much_text(recording, piece))
-            elif steady(example.frames).all():
+            elif silent(example.frames).all():
                 on_failure(SonorantError("holds no speech", "Check the channel.", path=path))
             else:
                 example.source = path
