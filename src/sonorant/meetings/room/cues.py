@@ -64,7 +64,7 @@ def _prediction_residual(spectra: Spectra) -> Floats:
     response = np.fft.rfft(inverse, 2 * _KEPT, norm="ortho")
     middle = slice(_KEPT // 2, -_KEPT // 2)
     residual = np.fft.irfft(spectra * response, norm="ortho")[:, middle] / hann(2 * _KEPT)[middle]
-    return residual  # type: ignore[no-any-return]
+    return np.asarray(residual)
 
 
 @kernel
