@@ -135,7 +135,8 @@ def word_errors(meetings: list[Path], options: argparse.Namespace, methods: dict
 
 def words(meetings: list[Path], options: argparse.Namespace) -> None:
     names = options.methods or pipeline.COMBINATIONS[1:]
-    word_errors(meetings, options, {name: (RoomOptions(combine=name), False) for name in names})
+    methods = {name: (RoomOptions(combine=name, separate="none"), False) for name in names}
+    word_errors(meetings, options, methods)
 
 
 def separation(meetings: list[Path], options: argparse.Namespace) -> None:

@@ -96,7 +96,8 @@ def test_a_detector_that_was_asked_for_is_not_replaced(scene):
 @pytest.mark.parametrize(
     "options",
     [{"combine": name} for name in pipeline.COMBINATIONS[1:]]
-    + [{"separate": name} for name in pipeline.SEPARATIONS[2:]],
+    + [{"separate": name} for name in pipeline.SEPARATIONS[3:]]
+    + [{"combine": "best", "separate": "none"}],
     ids=str,
 )
 def test_every_method_puts_words_under_their_speakers(scene, options):

@@ -14,7 +14,7 @@ from sonorant.errors import SonorantError, UsageError
 from sonorant.meetings.channels import Channels
 from sonorant.meetings.room.clustering import MOST_SPEAKERS
 from sonorant.meetings.room.diarisation import diarise
-from sonorant.meetings.room.frames import STEP, anyone, bridged, frames_in, runs
+from sonorant.meetings.room.frames import STEP, anyone, averaged, bridged, frames_in, runs
 from sonorant.meetings.room.listening import Evidence, Window, listen, segment, window_counts
 from sonorant.meetings.room.microphones import Microphones
 from sonorant.meetings.room.names import name_speakers, sample_frames
@@ -43,6 +43,7 @@ SEPARATIONS = (
 MOST_MICROPHONES = 8  # the best ones: the work grows with the square of their number
 
 _PAUSE = frames_in(0.3)  # as in NIST's references, a shorter one does not end a turn
+_NEARBY = frames_in(3.0)  # without seats, doubtful speech goes to whoever speaks most nearby
 _MAYBE = 0.4  # a probability of speech, by any detector, that is worth recognising
 _HMM_WEIGHT = 0.5  # beside 1 for the network
 
@@ -126,13 +127,13 @@ def who_spoke_when(
     evidence = listen(microphones, cues=options.overlap != "pyannote", jobs=jobs, progress=progress)
     counts = speaker_counts(count_speakers(evidence, windows))
     active, seated = diarise(evidence, counts, windows, options.speakers)
-    seats, heard = None, active
+    seats, shares = None, averaged(active.T, _NEARBY).T
     if len(microphones) > 1 and (seated or len(active) == 1):
         seats = learn_seats(microphones, active)
         shares = seat_shares(microphones, seats, jobs=jobs, progress=progress)
         active = refine(active, shares, len(microphones)) if seated else active
-        shares[~active.any(axis=1)] = -1
-        heard = with_faint(active, _maybe_speech(evidence, windows), shares)
+    shares[~active.any(axis=1)] = -1
+    heard = with_faint(active, _maybe_speech(evidence, windows), shares) if len(active) else active
     order = [n for n in np.argsort(active.argmax(axis=1)).tolist() if active[n].any()]
     active, heard = active[order], heard[order]
     for row in *active, *heard:
@@ -164,20 +165,23 @@ def count_speakers(evidence: Evidence, windows: list[Window]) -> Floats:
 def combination(found: Diarisation, options: RoomOptions, microphones: int) -> Combine:
     name = options.combine
     if name == "auto":
-        name = "mvdr" if microphones > 1 and not options.separates else "best"
+        name = "best" if options.separates or microphones == 1 else "mvdr"
     if name == "mvdr" and found.seats is not None:
         return partial(beamformed, seats=found.seats)
     if name == "mvdr" and microphones > 1 and len(found.active):
         logger.info("Direction does not tell the speakers apart, so MVDR is not used.")
     if name == "rover":
         return lambda samples, _: [Stream(None, channel) for channel in samples]
-    separates = options.separates and len(found.active) > 1
+    method = options.separate
+    if method == "auto":
+        method = "harmonic" if name == "best" else "none"
+    separates = method != "none" and len(found.active) > 1
     speakers = Speakers.of(found.voice, found.active) if separates else None
 
     def combine(samples: Floats, active: Bools) -> list[Stream]:
         mixture = samples[0] if name == "best" or len(samples) == 1 else delay_and_sum(samples)
         if speakers and active.sum(axis=0).max() > 1:
-            return separated(mixture, samples, active, speakers, options.separate)
+            return separated(mixture, samples, active, speakers, method)
         return [Stream(None, mixture)]
 
     return combine

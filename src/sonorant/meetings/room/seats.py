@@ -95,7 +95,7 @@ def refine(active: Bools, shares: Floats, microphones: int) -> Bools:
 
 
 def with_faint(active: Bools, maybe: Bools, shares: Floats) -> Bools:
-    """Adds what `maybe` speech outside all turns, each run under the seat that it is most from."""
+    """Adds what `maybe` speech outside all turns, each run under whoever has most `shares`."""
     extended = active.copy()
     for first, last in runs(maybe & ~widened(anyone(active), _CLEAR)):
         if last - first >= _CLEAR / 2:
