@@ -42,8 +42,10 @@ _BAND = 0.05  # how far the Gaussians may move a boundary
 _SCALE = 0.15  # of their scores, since the frames overlap
 _BEAM = 12.0
 _TRUST = 0.5  # in their boundaries, against the coarse ones
-_THIRD_PULL = 0.2
+_USUAL_PULL = 0.35
 _GLOTTAL_ONSET = 0.008
+_FINAL_STOP = 0.11  # its usual length before a pause
+_BLEED = 0.015  # by which wide windows stretch a word into a pause
 _REACH, _SPREAD = 0.02, 0.012  # of the search for the change between two sounds
 _PAUSE_REACH, _PAUSE_SPREAD = 0.1, 0.06
 
@@ -230,14 +232,26 @@ def _expectations(
     reaches, spreads = np.zeros(len(bounds)), np.zeros(len(bounds))
     for i in range(1, len(kinds)):
         left, right = kinds[i - 1], kinds[i]
-        if min(left, right) == _VOWEL and max(left, right) == _SEMIVOWEL:
-            # Where nothing marks the boundary, phoneticians give the semivowel a third.
+        new_word = places[i] <= Place.FIRST.value
+        # Where nothing marks a boundary, phoneticians give a semivowel a third of the stretch
+        # that it shares with its vowel, and part two vowels in the middle.
+        share = 0.5 if left == right == _VOWEL else 0.0
+        if min(left, right) == _VOWEL and max(left, right) == _SEMIVOWEL and not new_word:
             share = 1 / 3 if left == _SEMIVOWEL else 2 / 3
-            third = bounds[i - 1] + share * (bounds[i + 1] - bounds[i - 1])
-            expected[i] += _THIRD_PULL * (third - bounds[i])
-        if right == _VOWEL and _VOWEL <= left <= _NASAL and places[i] <= Place.FIRST.value:
+        if share:
+            usual = bounds[i - 1] + share * (bounds[i + 1] - bounds[i - 1])
+            expected[i] += _USUAL_PULL * (usual - bounds[i])
+        if new_word and right == _VOWEL and _VOWEL <= left <= _NASAL:
             leads[i] = _GLOTTAL_ONSET  # which they give to the word that it starts
         wide = min(left, right) == _QUIET
+        if left == _STOP and right == _QUIET:  # its closure is as quiet as the pause
+            usual = min(bounds[i - 1] + _FINAL_STOP / STEP, (bounds[i] + bounds[i + 1]) / 2)
+            expected[i], wide = (bounds[i] + usual) / 2, False
+        elif wide:
+            inner = bounds[i + 1] if left == _QUIET else bounds[i - 1]
+            expected[i] += np.sign(inner - bounds[i]) * min(
+                _BLEED / STEP, abs(inner - bounds[i]) / 2
+            )
         reaches[i] = (_PAUSE_REACH if wide else _REACH) / STEP
         spreads[i] = (_PAUSE_SPREAD if wide else _SPREAD) / STEP
     return expected, reaches, spreads, leads

@@ -154,7 +154,7 @@ class NgramModel:
         children, weights, backoffs = (
             _joined(state[name]) for name in ("children", "weights", "backoffs")
         )
-        words = _joined(state["gaps"]) if "gaps" in state else integers(state["words"])
+        words = _joined(state["gaps"])
         size = len(children)
         if not (
             0 < order <= MAX_ORDER
@@ -163,9 +163,8 @@ class NgramModel:
             and 0 < len(vocabulary) == children[0]
         ):
             raise ValueError("the n-gram arrays do not fit together")
-        if "gaps" in state:
-            sums = np.append(0, np.cumsum(words + np.int64(1)))
-            words = sums[1:] - 1 - np.repeat(sums[children.cumsum() - children], children)
+        sums = np.append(0, np.cumsum(words + np.int64(1)))
+        words = sums[1:] - 1 - np.repeat(sums[children.cumsum() - children], children)
         if not 0 <= words.min() <= words.max() < len(vocabulary):
             raise ValueError("an n-gram's word is not in the vocabulary")
         root = np.full(1, -1, np.int32)

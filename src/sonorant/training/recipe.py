@@ -58,7 +58,7 @@ class Stage:
         if self.prefers_short:
             examples.sort(key=lambda example: len(example.frames))
             lengths = np.cumsum([len(example.frames) for example in examples])
-            enough = max(self.most_frames, lengths[len(examples) // 3])
+            enough = max(self.most_frames, lengths[-1] / 3)  # so the very shortest do not dominate
             examples = examples[: 1 + np.searchsorted(lengths, enough)]
         share = min(1.0, self.most_frames / sum(len(example.frames) for example in examples))
         return [e for i, e in enumerate(examples) if i * share // 1 > (i - 1) * share // 1]
