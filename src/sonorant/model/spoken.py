@@ -18,6 +18,7 @@ _WITHOUT_VOICE = 20.0  # what a stretch needs in all, if the phones alone speak 
 _CHANGE = 25.0  # the cost of passing between speech and noise without a pause
 _PAUSE = 30  # frames
 _LONG_WORD = 40  # frames: a steady sound may fit one word for seconds, and earns no more for that
+_DRAWN_OUT = 0.15  # what each further frame needs besides
 
 
 def spoken_words(starts: Array, ends: Array, voice: Floats, evidence: Doubles) -> Bools:
@@ -26,6 +27,7 @@ def spoken_words(starts: Array, ends: Array, voice: Floats, evidence: Doubles) -
     heard, lengths = np.append(0, voice.cumsum(dtype=float)), ends - starts
     fits = _EVIDENCE_WEIGHT * (evidence[ends] - evidence[starts])
     together = fits + heard[ends] - heard[starts] - _ENOUGH * lengths
+    together -= _DRAWN_OUT * np.maximum(lengths - _LONG_WORD, 0)
     alone = fits - _EVIDENCE_WEIGHT * _ENOUGH_EVIDENCE * lengths
     alone = np.minimum(alone, alone * _LONG_WORD / np.maximum(lengths, _LONG_WORD))
     breaks = np.flatnonzero(starts[1:] - ends[:-1] >= _PAUSE) + 1
