@@ -66,6 +66,8 @@ class Judge(NamedTuple):
             ours.means[:, None], ours.frames[:, None], theirs.means, theirs.frames
         )
         if self.tolerance:
+            # One seat is one speaker, however their voice varies: beams cannot part it in two.
+            odds = np.maximum(odds, -_SEAT_ODDS / 2)
             odds += _SEAT_ODDS * (1 - (1 - ours.seat_agreement(theirs)) / self.tolerance)
         return odds
 
