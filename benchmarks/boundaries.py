@@ -58,6 +58,18 @@ def timit(data, work, model):
         score(f"timit, {name}", reference, aligned(copy, work / f"{name} aligned", model=model))
 
 
+def conventions(corpus, reference, work, **options):
+    """The references of every other file stand in for a user's corrections."""
+    for number, path in enumerate(sorted(reference.rglob("*.TextGrid"))):
+        copy = work / ("corrected", "truth")[number % 2] / path.relative_to(reference)
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        copyfile(path, copy)
+    for name, corrected in (("without", None), ("with", work / "corrected")):
+        model = sonorant.train(corpus, start="english", corrected=corrected, **options)
+        found = aligned(corpus, work / name, model=model)
+        score(f"{corpus.parent.name}, other files, {name} corrections", work / "truth", found)
+
+
 def voxangeles(data, work):
     corpus, reference = data / "voxangeles/corpus", data / "voxangeles/reference"
     output = aligned(corpus, work / "voxangeles", dictionary=data / "voxangeles/words.dict")
@@ -71,3 +83,6 @@ if __name__ == "__main__":
     timit(data, work, (sys.argv[3:] or ["english"])[0])
     if not sys.argv[3:]:
         voxangeles(data, work)
+        for name, words in (("timit", None), ("voxangeles", data / "voxangeles/words.dict")):
+            folders = data / name / "corpus", data / name / "reference", work / f"{name} corrected"
+            conventions(*folders, dictionary=words)

@@ -18,11 +18,11 @@ if TYPE_CHECKING:
     from sonorant.tasks.lm import lm_train as lm_train
     from sonorant.tasks.meeting import meeting as meeting
     from sonorant.tasks.recognise import compile_recogniser as compile_recogniser
-    from sonorant.tasks.train import train as train
     from sonorant.tasks.score import score_boundaries as score_boundaries
     from sonorant.tasks.score import score_wer as score_wer
     from sonorant.tasks.score_speakers import score_der as score_der
     from sonorant.tasks.score_speakers import score_speaker_wer as score_speaker_wer
+    from sonorant.tasks.train import train as train
     from sonorant.tasks.transcribe import load_recogniser as load_recogniser
     from sonorant.tasks.transcribe import transcribe as transcribe
     from sonorant.transcript import Transcript as Transcript

@@ -71,7 +71,9 @@ class Aligner:
         for i, match in enumerate(matches):
             if match and _departs(match) and len(match.evidence) < _MOST_WIDE_FRAMES:
                 passage = _PASSAGE, _PASSAGE / max(len(match.tokens), 50)
-                lenient = Tolerance(((cost, cost), passage), cost - _LENIENT_EXTRA, _TRUSTING.replacing)
+                lenient = Tolerance(
+                    ((cost, cost), passage), cost - _LENIENT_EXTRA, _TRUSTING.replacing
+                )
                 text = _Text(self.model, match.tokens, lenient)
                 matches[i] = text.match(speech, i, clarity, _WIDE_BEAM)
         words = speech.words(matches, [piece.start for piece in pieces])
