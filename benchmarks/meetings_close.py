@@ -25,6 +25,7 @@ from sonorant.meetings.measurements import measure_channels
 from sonorant.meetings.turns import Turn
 from sonorant.scoring.spelling import split_words
 from sonorant.tasks.meeting import with_words
+from sonorant.tasks.choose_recogniser import choose_recogniser
 from sonorant.tasks.meeting_hearing import hearing
 from sonorant.transcript import Transcript, Utterance, Word
 
@@ -62,7 +63,7 @@ def detectors(data: Path, meetings: Path) -> None:
 
 
 def words(data: Path, meetings: Path) -> None:
-    hear, detector = hearing(align_model="none"), load_detector()
+    hear, detector = hearing(choose_recogniser(align_model="none")), load_detector()
     for kind in KINDS:
         truths, results = [], {"detected": [], "true": [], "whole": []}
         for channels, truth in simulated(meetings, kind):
@@ -89,7 +90,7 @@ def real(data: Path, meetings: Path) -> None:
     """An output word is crosstalk if, nearby, another speaker said it and the wearer did not; or
     if the wearer said nothing there and another speaker did."""
     folder, recogniser = data / "meetings/headset-pairs", sonorant.load_recogniser()
-    hear, counts = hearing(recogniser), Counter()
+    hear, counts = hearing(choose_recogniser(recogniser)), Counter()
     for clip, *wearers in csv.reader(
         (folder / "wearers.tsv").read_text().splitlines()[1:], "excel-tab"
     ):

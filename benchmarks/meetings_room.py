@@ -35,8 +35,8 @@ from sonorant.meetings.room.words import recognise
 from sonorant.scoring.der import diarization_seconds
 from sonorant.scoring.speaker_wer import speaker_word_counts
 from sonorant.scoring.spelling import split_words
+from sonorant.tasks.choose_recogniser import NO_ALIGNER, choose_recogniser
 from sonorant.tasks.meeting_hearing import hearing
-from sonorant.tasks.transcribe import NO_ALIGNER
 from sonorant.transcript import Mark, Transcript, Utterance
 
 
@@ -105,7 +105,7 @@ def excerpts(_: list[Path], options: argparse.Namespace) -> None:
 
 def word_errors(meetings: list[Path], options: argparse.Namespace, methods: dict) -> None:
     """`methods` has, by name, the options and whether they are given the true turns."""
-    hear, words, turns = hearing(align_model=NO_ALIGNER), defaultdict(int), 0
+    hear, words, turns = hearing(choose_recogniser(align_model=NO_ALIGNER)), defaultdict(int), 0
     for meeting in meetings:
         channels = some_channels(meeting, options.channels)
         channels.duration = end = min(channels.duration, options.seconds)

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from sonorant.model.model import Model as Model
     from sonorant.tasks.align import align as align
     from sonorant.tasks.check import check as check
+    from sonorant.tasks.choose_recogniser import load_recogniser as load_recogniser
     from sonorant.tasks.info import info as info
     from sonorant.tasks.listen import Listener as Listener
     from sonorant.tasks.lm import lm_mix as lm_mix
@@ -23,7 +24,6 @@ if TYPE_CHECKING:
     from sonorant.tasks.score_speakers import score_der as score_der
     from sonorant.tasks.score_speakers import score_speaker_wer as score_speaker_wer
     from sonorant.tasks.train import train as train
-    from sonorant.tasks.transcribe import load_recogniser as load_recogniser
     from sonorant.tasks.transcribe import transcribe as transcribe
     from sonorant.transcript import Transcript as Transcript
 
@@ -51,7 +51,7 @@ _HOMES = {
     "meeting": "tasks.meeting",
     "load_model": "model.file",
     "train": "tasks.train",
-    "load_recogniser": "tasks.transcribe",
+    "load_recogniser": "tasks.choose_recogniser",
     "transcribe": "tasks.transcribe",
 }
 __all__ = list(_HOMES)

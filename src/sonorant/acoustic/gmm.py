@@ -29,7 +29,8 @@ class Occupancy(NamedTuple):
         return cls(np.arange(count, dtype=np.int32), owners, np.ones(count, np.float32))
 
     def select(self, which: np.ndarray | slice) -> "Occupancy":
-        return self._make(column[which].copy() for column in self)
+        frames, owners, weights = self
+        return Occupancy(frames[which].copy(), owners[which].copy(), weights[which].copy())
 
 
 class _Packed(NamedTuple):

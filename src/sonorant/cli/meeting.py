@@ -9,7 +9,7 @@ import sonorant
 from sonorant.cli.common import Jobs, Language
 from sonorant.cli.tally import finish
 from sonorant.cli.terminal import progress_bars
-from sonorant.cli.transcribe import _print
+from sonorant.cli.transcribe import print_results
 from sonorant.errors import UsageError
 
 
@@ -106,7 +106,7 @@ def meeting(
             progress=progress,
         )
     if output is None:
-        _print(results, wanted[0], several=False, verbatim=verbatim)
+        print_results(results, wanted[0], several=False, verbatim=verbatim)
     finish(results)
 
 

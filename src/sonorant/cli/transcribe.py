@@ -83,7 +83,7 @@ def transcribe(
     """Turn recordings into text or subtitles."""
     from sonorant.corpus.recording import Corpus
     from sonorant.tasks.batch import Outputs
-    from sonorant.tasks.transcribe import NO_ALIGNER
+    from sonorant.tasks.choose_recogniser import NO_ALIGNER
 
     names = Outputs(output, formats, Corpus()).formats
     several = len(sources) > 1 or sources[0].is_dir()
@@ -115,7 +115,7 @@ def transcribe(
     if output is None and nbest and names == ["txt"]:
         _print_alternatives(results, several=several)
     elif output is None:
-        _print(results, names[0], several=several, verbatim=verbatim, speakers=speakers)
+        print_results(results, names[0], several=several, verbatim=verbatim, speakers=speakers)
     finish(results)
 
 
@@ -132,7 +132,7 @@ def _print_alternatives(results: "Results", *, several: bool) -> None:
     sys.stdout.flush()
 
 
-def _print(
+def print_results(
     results: "Results", format: str, *, several: bool, verbatim: bool, speakers: bool = False
 ) -> None:
     from sonorant.formats.registry import render

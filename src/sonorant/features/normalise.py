@@ -62,7 +62,7 @@ def _levelled(pieces: Sequence[Floats]) -> list[Floats]:
     excesses = peaks - np.median(peaks)
     excesses -= np.clip(excesses, -_USUAL_LEVELS, _USUAL_LEVELS)
     levelled = list(pieces)
-    for i in np.flatnonzero(excesses):
+    for i in np.flatnonzero(excesses).tolist():
         if peaks[i] - np.percentile(pieces[i][:, 0], 5) > _LOUD_RANGE / 2:  # so someone speaks
             levelled[i] = pieces[i].copy()
             levelled[i][:, 0] -= excesses[i]

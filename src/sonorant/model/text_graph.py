@@ -58,21 +58,22 @@ def text_graph(
     tolerance: Tolerance | None = None,
 ) -> TextGraph:
     builder = _Builder(tokens, lexicon, hmms, pauses)
+    skips, _, replacing = tolerance or Tolerance((), 0.0)
     ends, left = [builder.node(NO_UNIT)], None
     skipping: dict[int, list[int]] = {}  # the last node on each way of skipping
-    before: list[int] = []  # the nodes that could have led into the previous token
+    before: list[int] = []  # the nodes that led into the previous token; the last is extra speech
     for index in range(len(tokens) + 1):
         readings = _readings(tokens[index]) if index < len(tokens) else None
         pause_weight = 0.0  # at the edges of an utterance, a pause is as likely as none
         if readings and left is not None:
             pause_weight = builder.pause_weight(left, readings[0][0])
         exits = list(ends)
-        for way, (first, further) in enumerate(tolerance.skips if tolerance and index else ()):
+        for way, (first, further) in enumerate(skips if index else ()):
             skip = builder.node(NO_UNIT)
             # A guessed pronunciation may fit badly although its word was said.
             doubt = _GUESS_DOUBT * builder.guessed_last
             builder.join(before[:-1], skip, -first - doubt)
-            builder.join(before[-1:], skip, -(first if way else tolerance.replacing) - doubt)
+            builder.join(before[-1:], skip, -(first if way else replacing) - doubt)
             builder.join(skipping.get(way, []), skip, -further)
             skipping[way] = [skip]
             exits.append(skip)

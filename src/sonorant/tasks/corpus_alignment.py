@@ -82,10 +82,10 @@ class CorpusAlignment:
         transcript = Transcript(
             tuple(utterances), duration, audio.path, given.tiers, self._model.lexicon.language
         )
-        found = [*audio.faults, *doubts(transcript.words)]
+        reasons = [*audio.faults, *doubts(transcript.words)]
         if late := sum(utterance.start >= duration for utterance in given.utterances):
-            found.insert(0, f"{late} of its utterances start after its end at {duration:.2f} s")
-        return replace(transcript, timing="aligner", doubts=tuple(found))
+            reasons.insert(0, f"{late} of its utterances start after its end at {duration:.2f} s")
+        return replace(transcript, timing="aligner", doubts=tuple(reasons))
 
 
 def _filled(utterance: Utterance, words: list[Word], speaker: str, duration: float) -> Utterance:

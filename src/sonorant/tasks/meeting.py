@@ -24,10 +24,11 @@ from sonorant.meetings.kinds import are_close, one_for_each_wearer
 from sonorant.meetings.room.pipeline import RoomOptions, room_meeting
 from sonorant.meetings.turns import Hear, Turn
 from sonorant.tasks.batch import Outputs, Results
+from sonorant.tasks.choose_recogniser import choose_recogniser
 from sonorant.tasks.meeting_hearing import hearing
 from sonorant.tasks.recognise import as_utterance
 from sonorant.tasks.transcribe import Source, as_shown
-from sonorant.tasks.transcribe_pretrained import _sentences
+from sonorant.tasks.transcribe_pretrained import in_sentences
 from sonorant.transcript import Transcript, Utterance, Word
 from sonorant.types import Progress, StrPath, no_progress
 
@@ -92,15 +93,10 @@ def meeting(
         raise UsageError(cause, "Name the speakers in a room with --voice NAME=FILE.")
     wanted, chosen, hear = Outputs(output, formats, Corpus()).formats, load_detector(detector), None
     if wanted != ["rttm"]:
-        hear = hearing(
-            model,
-            lm=lm,
-            language=language,
-            vocabulary=vocabulary,
-            align_model=align_model,
-            jobs=jobs,
-            progress=progress,
+        recogniser = choose_recogniser(
+            model, language=language, vocabulary=vocabulary, align_model=align_model, lm=lm
         )
+        hear = hearing(recogniser, jobs=jobs, progress=progress)
     name, audios = _inputs(sources, rate)
     channels = open_channels(audios, names=names, jobs=jobs)
     mics = mics or kind_of(channels, room)
@@ -164,7 +160,7 @@ def with_words(
     utterances = [
         as_utterance(sentence, speaker, channels.get(speaker))
         for speaker, own in by_speaker.items()
-        for sentence in _sentences(own)
+        for sentence in in_sentences(own)
     ]
     aligned = sum(bool(word.phones) for _, word in words)
     return replace(

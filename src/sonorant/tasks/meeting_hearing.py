@@ -2,60 +2,37 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from typing import TYPE_CHECKING
 
 from sonorant.audio import Audio
 from sonorant.dsp.clocks import RATE
 from sonorant.dsp.segment import cut_at_pauses
-from sonorant.errors import UsageError
 from sonorant.meetings.turns import Hear
 from sonorant.parallel import parallel_map
-from sonorant.pretrained.languages import known_language
-from sonorant.pretrained.recogniser import PretrainedRecogniser
-from sonorant.tasks import transcribe
-from sonorant.tasks.transcribe_pretrained import _delayed
+from sonorant.tasks.choose_recogniser import Pretrained
+from sonorant.tasks.transcribe_pretrained import delayed_word
 from sonorant.transcript import Word
-from sonorant.types import Floats, Progress, StrPath, no_progress
+from sonorant.types import Floats, Progress, no_progress
 
 if TYPE_CHECKING:
-    from sonorant.lm.language_model import LanguageModel
-    from sonorant.model.model import Model
     from sonorant.model.transcriber import Transcriber
 
 Piece = tuple[float, Floats]
 
 
 def hearing(
-    model: StrPath | Model | Transcriber | PretrainedRecogniser | None = None,
-    *,
-    lm: StrPath | LanguageModel | None = None,
-    language: str | None = None,
-    vocabulary: StrPath | Sequence[str] | None = None,
-    align_model: StrPath | Model | None = None,
-    jobs: int | None = None,
-    progress: Progress = no_progress,
+    chosen: Pretrained | Transcriber, *, jobs: int | None = None, progress: Progress = no_progress
 ) -> Hear:
-    """The options are those of `transcribe`. The pretrained recogniser loads on first use."""
-    if (
-        isinstance(model, PretrainedRecogniser)
-        or model is None
-        or transcribe._names_pretrained(model)
-    ):
-        if lm is not None:
-            remedy = "Favour words with --vocabulary, or name a model of Sonorant's with --model."
-            raise UsageError("the pretrained recogniser takes no language model", remedy)
-        known, terms = language and known_language(language), transcribe._terms(vocabulary)
-        timer = transcribe._timer(align_model, known)
+    """The pretrained recogniser loads on first use."""
+    if isinstance(chosen, Pretrained):
 
         @cache
         def loaded() -> Hear:
-            recogniser = model
-            if not isinstance(recogniser, PretrainedRecogniser):
-                recogniser = transcribe.load_recogniser(recogniser, progress=progress)  # type: ignore[arg-type]
+            recogniser, timer = chosen.load(progress), chosen.timer
             recogniser.network.use_threads(1)
-            hints = recogniser.network.hints(terms, known)
+            hints = recogniser.network.hints(chosen.terms, chosen.language)
 
             def words(samples: Floats) -> list[Word]:
                 heard = recogniser.words(samples, hints)
@@ -65,23 +42,10 @@ def hearing(
 
         return lambda pieces: loaded()(pieces)
 
-    from sonorant.model.transcriber import Transcriber
-    from sonorant.tasks.recognise import LONGEST_PIECE, compile_recogniser
-
-    if vocabulary is not None or align_model not in (None, transcribe.NO_ALIGNER):
-        cause = "a vocabulary and an alignment model are for the pretrained recogniser"
-        raise UsageError(cause, "This model times its own words, and takes them from --lm.")
-    if not isinstance(model, Transcriber):
-        own = compile_recogniser(transcribe._own_model(model, language), lm=lm)
-    elif lm is None:
-        own = model
-    else:
-        raise UsageError(
-            "this recogniser has its language model", "Give it to `compile_recogniser`."
-        )
+    from sonorant.tasks.recognise import LONGEST_PIECE
 
     def own_words(samples: Floats) -> list[Word]:
-        (heard,) = own.hear([Audio(samples, RATE).read(own.model.front_end.rate)], [0.0])
+        (heard,) = chosen.hear([Audio(samples, RATE).read(chosen.model.front_end.rate)], [0.0])
         return [word for word in heard.words if word.text]
 
     return _streaming(
@@ -103,7 +67,7 @@ def _streaming(
                 yield None
 
         def timed(part: Piece | None) -> list[Word] | None:
-            return part and [_delayed(word, part[0]) for word in words(part[1])]
+            return part and [delayed_word(word, part[0]) for word in words(part[1])]
 
         gathered: list[Word] = []
         for heard in parallel_map(timed, parts(), jobs):

@@ -39,7 +39,7 @@ def score_wer(
     heard = read_texts(hypothesis, reference=False, expected=said)
     if not pair_names(said, heard):  # their names may mean the reference's lines or segments
         said = read_texts(reference, reference=True, expected=heard)
-    pairs, missing, unpaired = _pair(reference, hypothesis, said, heard)
+    pairs, missing, unpaired = pair_by_name(reference, hypothesis, said, heard)
     split = partial(
         split_words, keep_case=keep_case, keep_punctuation=keep_punctuation, characters=characters
     )
@@ -68,7 +68,7 @@ def score_boundaries(reference: Source, hypothesis: Source) -> BoundaryErrors:
     Each side is a file, a folder, a transcript, or transcripts in a list or by name.
     """
     true, found = _timed(reference), _timed(hypothesis)
-    pairs, missing, unpaired = _pair(reference, hypothesis, true, found)
+    pairs, missing, unpaired = pair_by_name(reference, hypothesis, true, found)
     sides = ((true[name], found[pairs[name]] if name in pairs else Labels()) for name in true)
     words, phones = deviations(sides)
     if max(words.mean_ms or 0, phones.mean_ms or 0) > _FAR_MS:
@@ -87,7 +87,7 @@ def _timed(source: Source) -> dict[str, Labels]:
     return timed
 
 
-def _pair(
+def pair_by_name(
     reference: Source, hypothesis: Source, ours: Collection[str], theirs: Collection[str]
 ) -> tuple[dict[str, str], list[str], list[str]]:
     """The pairs, the references with no hypothesis, and the hypotheses with no reference."""

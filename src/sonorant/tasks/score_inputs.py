@@ -41,11 +41,11 @@ def read_texts(source: Source, *, reference: bool, expected: Collection[str] = (
     def read(path: Path) -> Texts:
         suffix = path.suffix.lower()
         if suffix in _NIST:
-            return _parsed(_NIST[suffix], path) or {path.stem: []}
+            return parse_file(_NIST[suffix], path) or {path.stem: []}
         return {name: cut(transcript) for name, transcript in read_recordings(path).items()}
 
     if (path := path_of(source)) is None:
-        return {name: cut(transcript) for name, transcript in _named(source).items()}
+        return {name: cut(transcript) for name, transcript in by_name(source).items()}
     if (path / "text").is_file():
         utterances = _kaldi(path / "text")
         if not (path / "segments").is_file() or not utterances.keys().isdisjoint(expected):
@@ -56,7 +56,7 @@ def read_texts(source: Source, *, reference: bool, expected: Collection[str] = (
         return {name: cut(transcript) for name, transcript in recordings.items()}
     if not path.is_dir():
         return _listing(path, expected) or read(path)
-    texts = _folder(path, read, None if reference else _RESULTS)
+    texts = read_folder(path, read, None if reference else _RESULTS)
     return {
         name: [s if s.speaker else replace(s, speaker=name.rpartition("/")[0]) for s in segments]
         for name, segments in texts.items()
@@ -68,8 +68,8 @@ def read_labels(source: Source) -> dict[str, Labels]:
         return {name: labels_of(transcript) for name, transcript in read_recordings(path).items()}
 
     if (path := path_of(source)) is None:
-        return {name: labels_of(transcript) for name, transcript in _named(source).items()}
-    return _folder(path, read, _TIMED) if path.is_dir() else read(path)
+        return {name: labels_of(transcript) for name, transcript in by_name(source).items()}
+    return read_folder(path, read, _TIMED) if path.is_dir() else read(path)
 
 
 def path_of(source: Source) -> Path | None:
@@ -80,14 +80,14 @@ def path_of(source: Source) -> Path | None:
     return Path(source)
 
 
-def _named(source: Source) -> Mapping[str, Transcript]:
+def by_name(source: Source) -> Mapping[str, Transcript]:
     if isinstance(source, Mapping):
         return source
     transcripts = source if isinstance(source, Sequence) else [source]
     return {str(n): t for n, t in enumerate(transcripts, 1) if isinstance(t, Transcript)}
 
 
-def _folder(
+def read_folder(
     root: Path, read: Callable[[Path], dict[str, Content]], preferred: Sequence[str] | None
 ) -> dict[str, Content]:
     """Of several files with one name, the `preferred` kind; by default, as a corpus is read."""
@@ -138,7 +138,7 @@ def _listing(path: Path, expected: Collection[str]) -> Texts | None:
         and len(endings) == len(lines)
         and (suffix != ".txt" or are_names(endings))
     ):
-        return _parsed(trn_segments, path) or {path.stem: []}
+        return parse_file(trn_segments, path) or {path.stem: []}
     if path.name == "text" or are_names([line.split()[0] for line in lines]):
         return _kaldi(path)
     return None if suffix == ".txt" else {path.stem: [Segment(" ".join(lines))]}
@@ -155,7 +155,7 @@ def _kaldi(path: Path) -> Texts:
     }
 
 
-def _parsed(parse: Callable[[str], Content], path: Path) -> Content:
+def parse_file(parse: Callable[[str], Content], path: Path) -> Content:
     try:
         return parse(read_text(path))
     except SonorantError as error:

@@ -13,8 +13,8 @@ from sonorant.formats.rttm import parse_rttm, parse_uem
 from sonorant.scoring.der import DiarizationErrors, Span, Times, diarization_seconds
 from sonorant.scoring.speaker_wer import SpeakerWordErrors, WordCounts, speaker_word_counts
 from sonorant.scoring.spelling import split_words
-from sonorant.tasks.score import _pair
-from sonorant.tasks.score_inputs import Source, _folder, _named, _parsed, path_of
+from sonorant.tasks.score import pair_by_name
+from sonorant.tasks.score_inputs import Source, by_name, parse_file, path_of, read_folder
 from sonorant.transcript import Mark, Transcript
 from sonorant.types import StrPath
 
@@ -39,8 +39,8 @@ def score_der(
     if not 0 <= collar < inf:
         raise UsageError(f"cannot score with a collar of {collar} s", "Give 0 or more.")
     true, found = _read(reference, _timed_files), _read(hypothesis, _timed_files)
-    pairs, missing, unpaired = _pair(reference, hypothesis, true, found)
-    scored = uem if uem is None or isinstance(uem, Mapping) else _parsed(parse_uem, Path(uem))
+    pairs, missing, unpaired = pair_by_name(reference, hypothesis, true, found)
+    scored = uem if uem is None or isinstance(uem, Mapping) else parse_file(parse_uem, Path(uem))
     seconds = {}
     for name, transcript in true.items():
         spans = None if scored is None else scored.get(name, scored.get(name.rpartition("/")[2]))
@@ -74,7 +74,7 @@ def score_speaker_wer(
     Speakers are paired for the fewest errors, or `by_name`. The sides are as for `score_der`.
     """
     said, heard = _read(reference, _worded_files), _read(hypothesis, _worded_files)
-    pairs, missing, unpaired = _pair(reference, hypothesis, said, heard)
+    pairs, missing, unpaired = pair_by_name(reference, hypothesis, said, heard)
     split = partial(
         split_words, keep_case=keep_case, keep_punctuation=keep_punctuation, characters=characters
     )
@@ -98,7 +98,7 @@ def _read(
     source: Source, read_folder: Callable[[Path], dict[str, Transcript]]
 ) -> Mapping[str, Transcript]:
     path = path_of(source)
-    found = _named(source) if path is None else read_folder(path) if path.is_dir() else _file(path)
+    found = by_name(source) if path is None else read_folder(path) if path.is_dir() else _file(path)
     for name, transcript in found.items():
         if len(transcript.speakers) > MOST_SPEAKERS:
             cause = f"{name!r} has more than {MOST_SPEAKERS} speakers"
@@ -108,12 +108,12 @@ def _read(
 
 def _file(path: Path) -> dict[str, Transcript]:
     if path.suffix.lower() == ".rttm":
-        return _parsed(parse_rttm, path) or {path.stem: Transcript()}
+        return parse_file(parse_rttm, path) or {path.stem: Transcript()}
     return read_recordings(path) or {path.stem: Transcript()}
 
 
 def _worded_files(folder: Path) -> dict[str, Transcript]:
-    return _folder(folder, _file, _WITH_SPEAKERS)
+    return read_folder(folder, _file, _WITH_SPEAKERS)
 
 
 def _timed_files(folder: Path) -> dict[str, Transcript]:

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -15,15 +14,12 @@ from sonorant.audio import Audio
 from sonorant.corpus.layouts import find_audio
 from sonorant.corpus.recording import Corpus, Recording
 from sonorant.errors import SonorantError, UsageError
-from sonorant.files import read_text
 from sonorant.formats.cue_breaks import likely_language
-from sonorant.pretrained.languages import known_language
 from sonorant.pretrained.recogniser import PretrainedRecogniser
-from sonorant.pretrained.store import DEFAULT
 from sonorant.tasks.batch import Outputs, Results
+from sonorant.tasks.choose_recogniser import Pretrained, choose_recogniser
 from sonorant.tasks.transcribe_pretrained import recognise_pretrained
 from sonorant.text.disfluency import without_disfluencies
-from sonorant.text.numbers import primary_language
 from sonorant.transcript import Transcript
 from sonorant.types import Array, Progress, StrPath, no_progress
 
@@ -32,19 +28,9 @@ if TYPE_CHECKING:
     from sonorant.lm.language_model import LanguageModel
     from sonorant.model.model import Model
     from sonorant.model.transcriber import Transcriber
-    from sonorant.tasks.word_times import WordTimer
 
 Source = StrPath | Audio | Array
 _SUBTITLES = "srt", "vtt"
-NO_ALIGNER = "none"
-
-
-def load_recogniser(
-    folder: StrPath | None = None, *, progress: Progress = no_progress
-) -> PretrainedRecogniser:
-    """The pretrained recogniser, to give to many calls of `transcribe` as their `model`."""
-    default = folder is None or (folder == DEFAULT and not Path(DEFAULT).is_dir())
-    return PretrainedRecogniser(None if default else Path(folder or ""), progress=progress)
 
 
 def transcribe(
@@ -83,70 +69,46 @@ def transcribe(
     outputs, results = _outputs(output, formats, corpus), Results(failures=corpus.problems)
     if not corpus.recordings:
         return results
-    joined = any(part is not None for part in (lm, grammar, rescore))
+    if speakers and (lattices or any(part is not None for part in (grammar, rescore, nbest))):
+        cause = "--speakers goes with no grammar, rescoring, N-best list or lattice"
+        raise UsageError(cause, "Leave out one or the other.")
+    chosen = choose_recogniser(
+        model,
+        language=language,
+        vocabulary=vocabulary,
+        align_model=align_model,
+        lm=lm,
+        grammar=grammar,
+        rescore=rescore,
+        rescore_weight=rescore_weight,
+        needs_lattices=lattices or nbest is not None,
+    )
+    recordings = corpus.recordings
     heard: Iterator[tuple[Recording, Transcript | SonorantError]]
     if speakers:
         from sonorant.tasks.meeting import speakers_of
         from sonorant.tasks.meeting_hearing import hearing
 
-        if lattices or any(part is not None for part in (grammar, rescore, nbest)):
-            cause = "--speakers goes with no grammar, rescoring, N-best list or lattice"
-            raise UsageError(cause, "Leave out one or the other.")
-        hear = hearing(
-            model,
-            lm=lm,
-            language=language,
-            vocabulary=vocabulary,
-            align_model=align_model,
-            jobs=jobs,
-            progress=progress,
-        )
+        hear = hearing(chosen, jobs=jobs, progress=progress)
         heard = speakers_of(
-            corpus.recordings,
-            hear,
-            language=language,
-            channel=channel,
-            jobs=jobs,
-            progress=progress,
+            recordings, hear, language=language, channel=channel, jobs=jobs, progress=progress
         )
-    elif isinstance(model, PretrainedRecogniser) or model is None or _names_pretrained(model):
-        if joined or nbest is not None or lattices:
-            remedy = "Favour words with --vocabulary, or name a model of Sonorant's with --model."
-            cause = "the pretrained recogniser takes no language model and keeps no lattice"
-            raise UsageError(cause, remedy)
-        language = language and known_language(language)
-        terms, timer = _terms(vocabulary), _timer(align_model, language)
-        if not isinstance(model, PretrainedRecogniser):
-            model = load_recogniser(model, progress=progress)  # type: ignore[arg-type]
+    elif isinstance(chosen, Pretrained):
         heard = recognise_pretrained(
-            corpus.recordings,
-            model,
-            terms=terms,
-            language=language,
-            timer=timer,
+            recordings,
+            chosen.load(progress),
+            terms=chosen.terms,
+            language=chosen.language,
+            timer=chosen.timer,
             channel=channel,
             jobs=jobs,
             progress=progress,
         )
     else:
-        from sonorant.model.transcriber import Transcriber
-        from sonorant.tasks.recognise import Extras, compile_recogniser, recognise
+        from sonorant.tasks.recognise import Extras, recognise
 
-        if vocabulary is not None or align_model not in (None, NO_ALIGNER):
-            cause = "a vocabulary and an alignment model are for the pretrained recogniser"
-            raise UsageError(cause, "This model times its own words, and takes them from --lm.")
         extras = Extras(output, nbest, lattices).checked()
-        if not isinstance(model, Transcriber):
-            own = _own_model(model, language)
-            model = compile_recogniser(
-                own, lm=lm, grammar=grammar, rescore=rescore, rescore_weight=rescore_weight
-            )
-        elif joined:
-            cause = "this recogniser has its language models already"
-            raise UsageError(cause, "Give them to `compile_recogniser`.")
-        heard = recognise(
-            corpus.recordings, model, extras, channel=channel, jobs=jobs, progress=progress
-        )
+        heard = recognise(recordings, chosen, extras, channel=channel, jobs=jobs, progress=progress)
 
     for recording, transcript in heard:
         try:
@@ -195,40 +157,3 @@ def _corpus(source: Source | Sequence[Source], rate: int | None) -> Corpus:
             name += f"-{number}"
         recordings[name] = Recording(PurePosixPath(name), audio, "")
     return Corpus(list(recordings.values()))
-
-
-def _names_pretrained(model: StrPath | Model | Transcriber) -> bool:
-    if not isinstance(model, str | os.PathLike):
-        return False
-    return model == DEFAULT or (model != "english" and Path(model).is_dir())
-
-
-def _own_model(source: StrPath | Model, language: str | None) -> Model:
-    from sonorant.model.file import load_model
-
-    model = load_model(source)
-    wanted, own = primary_language(language), primary_language(model.lexicon.language)
-    if wanted and own and wanted != own:
-        remedy = "Name another model, or make one with `sonorant train`."
-        raise UsageError(f"the model is for the language {own!r}, not {language!r}", remedy)
-    return model
-
-
-def _terms(vocabulary: StrPath | Sequence[str] | None) -> list[str]:
-    if not isinstance(vocabulary, str | os.PathLike):
-        return list(vocabulary or ())
-    try:
-        lines = read_text(vocabulary).splitlines()
-    except SonorantError as error:
-        raise UsageError(error.cause, error.remedy, path=vocabulary) from error
-    cells = (c for line in lines if not line.startswith("#") for c in re.split("[,;\t]", line))
-    return [term for cell in cells if (term := cell.strip().strip('"').strip())]
-
-
-def _timer(align_model: StrPath | Model | None, language: str | None) -> WordTimer | None:
-    if align_model == NO_ALIGNER or (align_model is None and language not in (None, "en")):
-        return None
-    from sonorant.tasks.word_times import WordTimer
-
-    model = _own_model("english" if align_model is None else align_model, language)
-    return WordTimer(model, any_text=language is not None)

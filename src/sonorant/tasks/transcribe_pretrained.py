@@ -66,7 +66,9 @@ def recognise_pretrained(
         words = recogniser.words(piece.samples, hints)
         if timer:
             words = timer.retime(words, piece.samples, RATE)
-        return replace(piece, samples=None, words=[_delayed(word, piece.start) for word in words])
+        return replace(
+            piece, samples=None, words=[delayed_word(word, piece.start) for word in words]
+        )
 
     pieces = _share_cores(cut(), worker_count(jobs), recogniser.network.use_threads)
     progress("Transcribing", 0, len(recordings))
@@ -91,7 +93,7 @@ def _share_cores(
     return chain(first, pieces)
 
 
-def _delayed(word: Word, by: float) -> Word:
+def delayed_word(word: Word, by: float) -> Word:
     phones = tuple(replace(p, start=p.start + by, end=p.end + by) for p in word.phones)
     return replace(word, start=word.start + by, end=word.end + by, phones=phones)
 
@@ -110,7 +112,7 @@ def _transcript(
             tuple(sentence),
             _confidence(sentence),
         )
-        for sentence in _sentences(words)
+        for sentence in in_sentences(words)
     )
     doubts = list(recording.audio.faults)
     if not words:
@@ -132,7 +134,7 @@ def _confidence(words: list[Word]) -> float:
     return fmean(word.confidence or 0 for word in words)
 
 
-def _sentences(words: list[Word]) -> Iterator[list[Word]]:
+def in_sentences(words: list[Word]) -> Iterator[list[Word]]:
     sentence: list[Word] = []
     for word in words:
         if sentence and (
