@@ -1,11 +1,9 @@
 """What the benchmark scripts share: timing a whole process, and WAV copies of a corpus."""
 
 import json
-import os
 import shutil
 import subprocess
 import sys
-import time
 import wave
 from pathlib import Path
 
@@ -16,16 +14,27 @@ SONORANT = [sys.executable, "-m", "sonorant"]
 RATE = 16000
 
 
+# A child's peak memory starts from its parent's, so a small process stands between them.
+_LAUNCHER = """
+import os, sys, time
+start = time.perf_counter()
+actions = [(os.POSIX_SPAWN_DUP2, 2, 1)]
+child = os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ, file_actions=actions)
+_, status, usage = os.wait4(child, 0)
+cpu = usage.ru_utime + usage.ru_stime
+print(time.perf_counter() - start, cpu, usage.ru_maxrss, os.waitstatus_to_exitcode(status))
+"""
+
+
 def timed(command: list, *, env: dict | None = None) -> dict[str, float]:
     """Run a command to its end: wall and CPU seconds, and its largest process's peak memory."""
-    start = time.perf_counter()
-    process = subprocess.Popen([str(part) for part in command], env=env, stdout=sys.stderr)
-    _, status, usage = os.wait4(process.pid, 0)
+    launch = [sys.executable, "-S", "-c", _LAUNCHER, *map(str, command)]
+    seconds, cpu, peak, status = map(float, subprocess.check_output(launch, env=env).split())
     return {
-        "seconds": round(time.perf_counter() - start, 2),
-        "cpu_seconds": round(usage.ru_utime + usage.ru_stime, 1),
-        "peak_mb": round(usage.ru_maxrss / 1024),
-        "exit": os.waitstatus_to_exitcode(status),
+        "seconds": round(seconds, 2),
+        "cpu_seconds": round(cpu, 1),
+        "peak_mb": round(peak / 1024),
+        "exit": int(status),
     }
 
 

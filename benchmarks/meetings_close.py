@@ -24,8 +24,8 @@ from sonorant.meetings.detector import load_detector, read_detectors
 from sonorant.meetings.measurements import measure_channels
 from sonorant.meetings.turns import Turn
 from sonorant.scoring.spelling import split_words
-from sonorant.tasks.meeting import with_words
 from sonorant.tasks.choose_recogniser import choose_recogniser
+from sonorant.tasks.meeting import with_words
 from sonorant.tasks.meeting_hearing import hearing
 from sonorant.transcript import Transcript, Utterance, Word
 

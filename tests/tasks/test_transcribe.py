@@ -14,7 +14,6 @@ from sonorant.errors import UsageError
 from sonorant.pretrained import parakeet
 from sonorant.pretrained.recogniser import PretrainedRecogniser
 from sonorant.pretrained.runtime import open_session
-from sonorant.tasks import transcribe as task
 from sonorant.transcript import Word
 
 RATE = 16000
@@ -158,7 +157,7 @@ def test_a_gpu_gets_the_float_graph(tmp_path, monkeypatch):
 
 
 def test_the_command_prints_without_an_output_folder(tmp_path, monkeypatch):
-    monkeypatch.setattr(task, "PretrainedRecogniser", ToneReader)
+    monkeypatch.setattr("sonorant.tasks.choose_recogniser.PretrainedRecogniser", ToneReader)
     a, b = (str(save(tmp_path / name, say("Um, I think so."))) for name in ("a.wav", "b.wav"))
 
     def command(*arguments):

@@ -30,7 +30,8 @@ _BONUSES = (-5.0, 0.0)
 _LENIENT_EXTRA = 10.0  # untranscribed speech then costs this much less than a skip
 _ADAPTATION_GAIN = 1.0  # in clarity, at the least
 _CLEAN_RUN = 100  # frames of words
-_FIRST_BEAM = 220.0  # the first pass only serves to adapt
+_FIRST_BEAM = 220.0
+_SURE_EVIDENCE = 0.0  # for a frame, in the first pass
 _MOST_WORDS_A_SECOND, _SPARE_WORDS = 8, 40
 _PASSAGE = 250.0  # to skip several words; skipping all of them costs as much again
 _WIDE_BEAM, _MOST_WIDE_FRAMES = 700.0, 10_000
@@ -64,20 +65,26 @@ class Aligner:
         texts = [_Text(self.model, _sought(piece), _TRUSTING) for piece in pieces]
         around = min(piece.clarity for piece in pieces)
         matches = [text.match(speech, i, around, _FIRST_BEAM) for i, text in enumerate(texts)]
-        clarity = max(around, _clarity(matches)) + _ADAPTATION_GAIN * speech.adapt(matches)
-        matches = [text.match(speech, i, clarity) for i, text in enumerate(texts)]
-        clarity = max(clarity, _clarity(matches))
-        cost = float(np.interp(clarity, _CLARITIES, _COSTS))
-        for i, match in enumerate(matches):
-            if match and _departs(match) and len(match.evidence) < _MOST_WIDE_FRAMES:
-                passage = _PASSAGE, _PASSAGE / max(len(match.tokens), 50)
-                lenient = Tolerance(
-                    ((cost, cost), passage), cost - _LENIENT_EXTRA, _TRUSTING.replacing
-                )
-                text = _Text(self.model, match.tokens, lenient)
-                matches[i] = text.match(speech, i, clarity, _WIDE_BEAM)
+        # Adapting costs as much as all the rest, and only helps where something fits badly.
+        if unsure := [i for i, match in enumerate(matches) if match and not _is_sure(match)]:
+            clarity = max(around, _clarity(matches)) + _ADAPTATION_GAIN * speech.adapt(matches)
+            for i in unsure:
+                matches[i] = texts[i].match(speech, i, clarity)
+            clarity = max(clarity, _clarity([matches[i] for i in unsure]))
+            for i in unsure:
+                matches[i] = self._leniently(speech, i, matches[i], clarity)
         words = speech.words(matches, [piece.start for piece in pieces])
         return [_completed(found, piece) for found, piece in zip(words, pieces, strict=True)]
+
+    def _leniently(
+        self, speech: Speech, piece: int, match: Match | None, clarity: float
+    ) -> Match | None:
+        if not match or not _departs(match) or len(match.evidence) > _MOST_WIDE_FRAMES:
+            return match
+        cost = float(np.interp(clarity, _CLARITIES, _COSTS))
+        skips = (cost, cost), (_PASSAGE, _PASSAGE / max(len(match.tokens), 50))
+        lenient = Tolerance(skips, cost - _LENIENT_EXTRA, _TRUSTING.replacing)
+        return _Text(self.model, match.tokens, lenient).match(speech, piece, clarity, _WIDE_BEAM)
 
 
 class _Text:
@@ -142,6 +149,13 @@ def _voice_detector() -> Segmenter:
     from sonorant.pretrained.voice import VoiceDetector
 
     return VoiceDetector()
+
+
+def _is_sure(match: Match) -> bool:
+    """Whether the whole text was found, and every word of it fits well."""
+    owners = match.alignment.per_frame(match.alignment.owners + 1).clip(0)
+    margins = np.bincount(owners, match.evidence - _SURE_EVIDENCE)
+    return not _departs(match) and bool(np.all(margins[1:] >= 0))
 
 
 def _departs(match: Match) -> bool:
