@@ -1,6 +1,8 @@
 """Map work over all cores, with results in the order of the inputs."""
 
+import ctypes
 import os
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -48,3 +50,9 @@ def parallel_map(
                 yield pending.popleft().result()
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def release_memory() -> None:
+    """The C library on Linux keeps what each thread has freed for that thread alone."""
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)

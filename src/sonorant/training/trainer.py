@@ -14,7 +14,7 @@ from sonorant.acoustic.moments import gather_moments
 from sonorant.acoustic.transforms import lda, mllt
 from sonorant.model.hmms import Hmms
 from sonorant.model.model import Model
-from sonorant.parallel import parallel_map
+from sonorant.parallel import parallel_map, release_memory
 from sonorant.training.shard import Example, Shard, SpeakerGroup
 from sonorant.training.tying import ContextMoments, contexts_of, grow_tree, phone_questions
 from sonorant.types import Doubles
@@ -22,8 +22,9 @@ from sonorant.types import Doubles
 Result = TypeVar("Result")
 
 # Shards are cut by the data alone, so that sums do not depend on the number of workers.
-_SHARD_COUNT = 16
+_SHARD_COUNT = 40
 _SHARD_FRAMES = (15_000, 200_000)
+_RELEASE_EVERY = 4  # passes: memory that is released must be paged in again
 _MLLT_FRAMES = 60_000
 _NOISE_STAY = 0.9
 _GROWTH = 1.7  # of the number of Gaussians, from one iteration to the next
@@ -44,10 +45,13 @@ class Trainer:
         self.model, self.shards = model, _cut_shards(groups, set(chosen))
         self.frame_count = sum(shard.frame_count for shard in self.shards)
         self._jobs, self._tick, self._estimator = jobs, tick, GmmEstimator()
-        self._state_counts = np.zeros(0)
+        self._state_counts, self._passes = np.zeros(0), 0
         self._compute_features()
 
     def map(self, step: Callable[[Shard], Result]) -> Iterator[Result]:
+        self._passes += 1
+        if self._passes % _RELEASE_EVERY == 1:
+            release_memory()
         yield from parallel_map(step, self.shards, self._jobs)
         self._tick()
 
