@@ -1,5 +1,6 @@
 """`sonorant align`."""
 
+import gc
 from pathlib import Path
 from typing import Annotated
 
@@ -44,8 +45,13 @@ def align(
     jobs: Jobs = None,
 ) -> None:
     """Find when each word and phone of a transcript was said."""
+    # The imports make most of a short run's objects, and none of its garbage.
+    gc.disable()
+    task = sonorant.align
+    gc.freeze()
+    gc.enable()
     with progress_bars() as progress:
-        results = sonorant.align(
+        results = task(
             source,
             text,
             output=output,

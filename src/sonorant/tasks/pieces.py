@@ -6,6 +6,7 @@ corpus. So pieces are gathered into groups as they are read, and dropped once th
 
 from collections import deque
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
@@ -20,6 +21,7 @@ from sonorant.types import Floats
 Result = TypeVar("Result")
 
 _GROUP_SECONDS = 120.0
+_TINY_BYTES = 500_000
 
 
 @dataclass(eq=False)
@@ -66,7 +68,9 @@ def map_by_voice(
 
     def groups() -> Iterator[list[Piece]]:
         gathering: dict[Hashable, list[Piece]] = {}
-        splits = parallel_map(try_split, recordings, jobs)
+        # Threads that read tiny files would only take the GIL from those that work.
+        tiny = all(map(_is_tiny, recordings[:: 1 + len(recordings) // 20]))
+        splits = map(try_split, recordings) if tiny else parallel_map(try_split, recordings, jobs)
         for recording, pieces in zip(recordings, splits, strict=True):
             entry: _Open[Result] = _Open(recording)
             waiting.append(entry)
@@ -97,6 +101,13 @@ def map_by_voice(
             homes.pop(piece).results[piece] = result
         yield from finished()
     yield from finished()
+
+
+def _is_tiny(recording: Recording) -> bool:
+    path = recording.audio.path
+    with suppress(OSError):
+        return bool(path and path.suffix.lower() == ".wav" and path.stat().st_size < _TINY_BYTES)
+    return True
 
 
 def _gather(gathering: dict[Hashable, list[Piece]], piece: Piece) -> Iterator[list[Piece]]:
