@@ -5,7 +5,8 @@
     python benchmarks/meetings_room.py words MEETINGS      word error for each --combine
     python benchmarks/meetings_room.py separation MEETINGS word error for each --separate
     python benchmarks/meetings_room.py speed MEETINGS      four channels, without the recogniser
-    python benchmarks/meetings_room.py memory MEETINGS     an hour of eight, likewise
+    python benchmarks/meetings_room.py memory MEETINGS     an hour of eight; the first --seconds are
+                                                           recognised
 
 MEETINGS is one split of `recipes/meeting_simulator.py`. DER counts overlap and has a 0.25 s collar;
 overlap F1 is over frames, with none. Word error is speaker-attributed (cpWER).
@@ -17,7 +18,9 @@ import tempfile
 import time
 import wave
 from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -32,6 +35,7 @@ from sonorant.meetings.room.frames import RATE, STEP, activity, runs
 from sonorant.meetings.room.microphones import Microphones
 from sonorant.meetings.room.pipeline import RoomOptions
 from sonorant.meetings.room.words import recognise
+from sonorant.meetings.turns import Hear
 from sonorant.scoring.der import diarization_seconds
 from sonorant.scoring.speaker_wer import speaker_word_counts
 from sonorant.scoring.spelling import split_words
@@ -148,11 +152,15 @@ def separation(meetings: list[Path], options: argparse.Namespace) -> None:
     word_errors(meetings, options, methods)
 
 
-def deaf_run(audio: Audio | Path) -> dict:
-    """Everything but the recogniser: reading the file, the turns, and the beamformed streams."""
+def deaf(pieces: Iterable) -> Iterator[list]:
+    return ([] for _ in pieces)
+
+
+def whole_run(audio: Audio | Path, hear: Hear = deaf) -> dict:
+    """Reading the file, the turns, and the beamformed streams."""
     start, cpu = time.perf_counter(), time.process_time()
     channels = open_channels(audio)
-    turns, _ = pipeline.room_meeting(channels, lambda pieces: ([] for _ in pieces), RoomOptions())
+    turns, _ = pipeline.room_meeting(channels, hear, RoomOptions())
     return {
         "times_real_time": round(channels.duration / (time.perf_counter() - start)),
         "cpu_seconds": round(time.process_time() - cpu, 1),
@@ -163,11 +171,23 @@ def deaf_run(audio: Audio | Path) -> dict:
 
 def speed(meetings: list[Path], _: argparse.Namespace) -> None:
     sound = some_channels(meetings[0], 4).read(0, np.inf).T
-    deaf_run(Audio(sound[: 10 * RATE], RATE))  # compiles the kernels, if need be
-    report("4 channels", deaf_run(Audio(sound, RATE)))
+    whole_run(Audio(sound[: 10 * RATE], RATE))  # compiles the kernels, if need be
+    report("4 channels", whole_run(Audio(sound, RATE)))
 
 
-def memory(meetings: list[Path], _: argparse.Namespace) -> None:
+def memory(meetings: list[Path], options: argparse.Namespace) -> None:
+    recogniser = hearing(choose_recogniser())
+
+    def hear(pieces: Iterable) -> Iterator[list]:
+        def early() -> Iterator:
+            left = options.seconds * RATE
+            for piece in pieces:
+                yield piece
+                if (left := left - len(piece[1])) <= 0:
+                    return
+
+        return chain(recogniser(early()), deaf(pieces))
+
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "hour.wav"
         with wave.open(str(meetings[0] / "array.wav")) as part, wave.open(str(path), "wb") as hour:
@@ -175,7 +195,7 @@ def memory(meetings: list[Path], _: argparse.Namespace) -> None:
             for _ in range(3600 * RATE // part.getnframes()):
                 hour.writeframes(part.readframes(part.getnframes()))
                 part.rewind()
-        report("an hour of 8 channels", deaf_run(path))
+        report("an hour of 8 channels", whole_run(path, hear))
 
 
 if __name__ == "__main__":

@@ -1,13 +1,17 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 from conversation import RATE, conversation, save
 from scipy import signal
 
 from sonorant.audio import Audio
+from sonorant.decoding.source import Block
 from sonorant.dsp.correlation import cross_correlation, gcc_phat
 from sonorant.errors import SonorantError, UsageError
 from sonorant.meetings.channels import open_channels
 from sonorant.meetings.kinds import are_close, one_for_each_wearer
+from sonorant.meetings.tracks import read_tracks
 
 
 @pytest.fixture(scope="module")
@@ -97,6 +101,34 @@ def test_kinds(sound):
     stereo = [sound[0], signal.lfilter([1, 0, 0, 0.5], 1, sound[0]) + hiss[0]]
     assert len(opened([stereo, sound[1]])) == 3
     assert len(one_for_each_wearer(opened([stereo, sound[1]]))) == 2
+
+
+def test_a_recorder_that_starts_late_or_stops_early_is_still_of_its_kind(sound):
+    hiss = np.random.default_rng(0).normal(0, 5e-4, sound.shape)
+    table = [np.roll(sound.sum(axis=0), n) + own for n, own in enumerate(hiss)]
+    channels = opened([signal.lfilter([1, 0, 0, 0.5], 1, table[0]), table[1][8 * RATE : -5 * RATE]])
+    assert len(channels) == 2 and not are_close(channels)
+    noisier = signal.lfilter([1, 0, 0, 0.5], 1, sound[0]) + hiss[0] / 5
+    twins = opened([noisier, sound[0, : -5 * RATE]])
+    assert len(twins) == 2 and one_for_each_wearer(twins).places == [0]
+    assert are_close(opened([sound[0], sound[1, 8 * RATE : -5 * RATE]]))
+
+
+def test_silence_is_dead_and_not_clipped():
+    assert opened([np.zeros(RATE)]).doubts == ["audio is dead: it holds no sound"]
+
+
+def test_decoded_blocks_are_not_hoarded(monkeypatch):
+    shape = 8, RATE * 10
+    blocks = (Block(samples=np.ones(shape, np.float32), rate=RATE) for _ in range(20))
+    audio = Audio(np.zeros((9, 8)), RATE)
+    monkeypatch.setattr(Audio, "stored_blocks", lambda _: blocks)
+    tracemalloc.start()
+    tracks = read_tracks(audio)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert [track.length for track in tracks] == [20 * shape[1]] * 8
+    assert peak < 6 * 4 * np.prod(shape)
 
 
 def test_refusals(sound, tmp_path):

@@ -72,6 +72,7 @@ def test_silence_is_doubtful(length, toy_model):
         "--mics close --combine rover",
         "--detector absent",
         "--voice nameless",
+        "--voice Ada=a.wav --voice Ada=b.wav",
         "--speakers 0",
         "-f txt,srt",
     ],

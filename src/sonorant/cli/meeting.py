@@ -83,6 +83,9 @@ def meeting(
     wanted = Outputs(output, formats or ("txt,srt,rttm" if output else "txt"), Corpus()).formats
     if output is None and (len(wanted) > 1 or "html" in wanted):
         raise UsageError("these results cannot be printed as one", "Name a folder with -o.")
+    samples = dict(map(_named_sample, voice or []))
+    if len(samples) < len(voice or []):
+        raise UsageError("two voice samples have the same name", "Give one for each person.")
     with progress_bars() as progress:
         results = sonorant.meeting(
             sources,
@@ -92,7 +95,7 @@ def meeting(
             names=None if names is None else [name.strip() for name in names.split(",")],
             detector=detector,
             speakers=speakers,
-            voices=dict(map(_named_sample, voice or [])),
+            voices=samples,
             combine=combine,
             overlap=overlap,
             separate=separate,

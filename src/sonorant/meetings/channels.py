@@ -13,7 +13,7 @@ from sonorant.dsp.correlation import at_lags
 from sonorant.errors import SonorantError, UsageError
 from sonorant.meetings.tracks import HOP, Track, read_tracks
 from sonorant.parallel import parallel_map
-from sonorant.types import Bools, Floats, StrPath
+from sonorant.types import Bools, Doubles, Floats, StrPath
 
 logger = logging.getLogger(__name__)
 
@@ -65,8 +65,16 @@ class Channels:
 
     def levels(self) -> Floats:
         """(channels, frames) decibels, for each HOP samples of the meeting's clock."""
-        middles = (np.arange(max(round(self.duration * RATE / HOP), 1)) + 0.5) * HOP
+        middles = self._middles()
         return np.array([_sampled(track.levels, HOP, track, middles) for track in self.tracks])
+
+    def running(self) -> Bools:
+        """(channels, frames), as `levels`: whether each recorder was running."""
+        middles = self._middles()
+        return np.array([(a <= middles) & (middles < b) for a, b in map(_span, self.tracks)])
+
+    def _middles(self) -> Doubles:
+        return (np.arange(max(round(self.duration * RATE / HOP), 1)) + 0.5) * HOP
 
 
 def open_channels(

@@ -5,13 +5,14 @@ from itertools import combinations
 import numpy as np
 
 from sonorant.meetings.channels import Channels
-from sonorant.meetings.tracks import SILENT
+from sonorant.meetings.tracks import SILENT, Track
 from sonorant.types import Floats
 
 _SMOOTHED = 30  # levels: over 0.3 s, sound has reached every microphone
 _LOUD = 15.0  # decibels below a channel's top
 _WORN_SWING = 12.0  # decibels between one wearer's speech and another's
 _SAME_PLACE = 4.0  # decibels that the balance never strays by
+_WHOLE = 0.98  # of the longest channel: one that ran for less misses a part
 
 
 def are_close(channels: Channels) -> bool:
@@ -22,10 +23,13 @@ def are_close(channels: Channels) -> bool:
 
 
 def one_for_each_wearer(channels: Channels) -> Channels:
-    """Of channels that hear everything alike, such as a stereo track's, only the clearest."""
+    """Of channels that hear everything alike, such as a stereo track's, only the best."""
     levels = _levels(channels)
     kept: list[int] = []
-    for n in sorted(range(len(levels)), key=lambda n: -_contrast(levels[n])):
+    lengths = channels.running().sum(axis=1)
+    partial = lengths < _WHOLE * lengths.max()
+    merits = np.where(partial, lengths - lengths.max(), list(map(_contrast, channels.tracks)))
+    for n in np.argsort(-merits, kind="stable").tolist():
         twin = next((k for k in kept if _alike(levels[k], levels[n])), None)
         if twin is None:
             kept.append(n)
@@ -36,15 +40,16 @@ def one_for_each_wearer(channels: Channels) -> Channels:
 
 
 def _levels(channels: Channels) -> Floats:
-    levels = channels.levels()
+    """Silent where a recorder was not running."""
+    levels = np.where(channels.running(), channels.levels(), np.float32(SILENT))
     levels = np.pad(levels, ((0, 0), (0, -levels.shape[1] % _SMOOTHED)), "edge")
     powers = 10 ** (levels.reshape(len(levels), -1, _SMOOTHED) / 10)
     smoothed: Floats = 10 * np.log10(powers.mean(axis=2))
     return smoothed
 
 
-def _contrast(levels: Floats) -> float:
-    return float(np.ptp(np.percentile(levels, [5, 99])))
+def _contrast(track: Track) -> float:
+    return float(np.ptp(np.percentile(track.slow_levels, [5, 99])))
 
 
 def _balance(first: Floats, second: Floats) -> Floats:

@@ -2,8 +2,9 @@
 
 import threading
 import weakref
+from collections import deque
 from collections.abc import Iterable, Iterator
-from itertools import groupby, tee, zip_longest
+from itertools import groupby, zip_longest
 from tempfile import TemporaryFile
 
 import numpy as np
@@ -78,7 +79,7 @@ class Track:
     def is_clipped(self) -> bool:
         top = max(peak for peak, _ in self._peaks)
         clipped = sum(count - 2 for peak, count in self._peaks if peak >= _AT_PEAK * top)
-        return clipped > _MOST_CLIPPED * self.length
+        return clipped > _MOST_CLIPPED * self.length and not self.is_dead
 
     def _note_peak(self, stored: Floats, rate: int) -> None:
         size = np.abs(stored)
@@ -116,7 +117,7 @@ def read_tracks(audio: Audio) -> list[Track]:
 
     try:
         for rate, run in groupby(audio.stored_blocks(), key=lambda block: block.rate):
-            copies = zip(tracks, tee(run, len(tracks)), strict=True)
+            copies = zip(tracks, _copies(run, len(tracks)), strict=True)
             for parts in zip_longest(*(converted(track, copy, rate) for track, copy in copies)):
                 for track, samples in zip(tracks, parts, strict=True):
                     if samples is not None:
@@ -131,3 +132,19 @@ def read_tracks(audio: Audio) -> list[Track]:
     if not tracks[0].length:
         raise SonorantError("holds no samples", "Record or export it again.", path=audio.path)
     return tracks
+
+
+def _copies(blocks: Iterator[Block], count: int) -> list[Iterator[Block]]:
+    """Like `itertools.tee`, which frees its items only dozens at a time."""
+    queues: list[deque[Block]] = [deque() for _ in range(count)]
+
+    def copy(own: deque[Block]) -> Iterator[Block]:
+        while True:
+            if not own:
+                if (block := next(blocks, None)) is None:
+                    return
+                for queue in queues:
+                    queue.append(block)
+            yield own.popleft()
+
+    return [copy(queue) for queue in queues]

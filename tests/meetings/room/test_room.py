@@ -1,5 +1,6 @@
 from itertools import pairwise
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import onnx
@@ -207,6 +208,18 @@ def test_clustering_recovers_the_speakers_of_a_long_meeting():
         Groups(np.full(700, 1.0 * CHUNK), voices, voices[:, :0]), judge, None, NO_LINKS
     )
     assert sorted(found.frames / CHUNK) == sorted(np.bincount(owners))
+
+
+@pytest.mark.parametrize(("network", "hmm", "count"), [(1, 0, 1), (2, 1, 2), (1, 2, 2)])
+def test_the_hmm_adds_speakers_but_takes_none_away(network, hmm, count, monkeypatch):
+    own = np.eye(3)[[hmm]]
+    model = SimpleNamespace(
+        probabilities=lambda _: own, network=SimpleNamespace(log_priors=np.zeros(3))
+    )
+    monkeypatch.setattr(pipeline, "bundled_overlap", lambda **_: model)
+    monkeypatch.setattr(pipeline, "window_counts", lambda _: 0.2 + 0.4 * np.eye(3)[[network]])
+    found = pipeline.count_speakers(SimpleNamespace(cues={"speech": None}), ["window"])
+    assert found.argmax() == count
 
 
 def test_the_networks_frames_land_on_the_meetings_clock(tmp_path):

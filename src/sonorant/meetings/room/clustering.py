@@ -13,14 +13,15 @@ from sonorant.types import Array, Doubles
 MOST_SPEAKERS = 24
 
 _BATCH = 256  # stretches that are clustered among themselves first, so that time stays linear
-_SAME = 5.0  # log odds above which two groups are one speaker
-_LINK_ODDS, _LINK_PRIOR = 60.0, 2.0  # for links that all agree; and how many it takes for half
+_SAME = 0.0  # log odds above which two groups are one speaker
+_LINK_ODDS, _LINK_PRIOR = 45.0, 2.0  # for links that all agree; and how many it takes for half
 _SEAT_ODDS = 40.0  # for delays that agree exactly; each `tolerance` between them takes as much off
 _LEAST_TOLERANCE, _MOST_TOLERANCE = 0.06, 0.15
-_LEAST_HEARD, _WELL_HEARD = frames_in(1.0), frames_in(5.0)  # alone
-_DISTINCT = 35.0  # log odds by which someone who is hardly heard must differ from the others
+_LEAST_HEARD = frames_in(1.0)  # alone
+_FAIR_SHARE = 0.13  # of all speech: the more there is, the larger a group that chance can make
+_DISTINCT = 25.0  # log odds by which someone who is hardly heard must differ from the others
 _LEAST_SHARE = 0.004  # of all speech: a long meeting gathers more odd noises
-_BLEND = 10.0  # log odds above which a group is two speakers at once
+_BLEND = 5.0  # log odds above which a group is two speakers at once
 _FEW = 2 * MOST_SPEAKERS  # groups that are examined one by one
 _ROUNDS = 3
 
@@ -132,8 +133,8 @@ def find_speakers(stretches: Groups, judge: Judge, count: int | None, links: Lin
 def _real(speakers: Groups, judge: Judge, fewest: int, total: float) -> Groups:
     """Of groups in falling order of size, those that are likely to be people.
 
-    The less is heard of someone, the more distinct they must be. Overlaps that went undetected
-    make groups that are like a sum of two larger ones.
+    The smaller someone's share of the talk, the more distinct they must be. Overlaps that went
+    undetected make groups that are like a sum of two larger ones.
     """
     kept = list(range(len(speakers)))
     for n in range(len(speakers) - 1, 0, -1):
@@ -148,7 +149,7 @@ def _real(speakers: Groups, judge: Judge, fewest: int, total: float) -> Groups:
         blends = Groups(*(weights @ sums for sums in vars(speakers[:n]).values()))
         heard, likeness = speakers.frames[n], judge.odds(speakers[n : n + 1], blends).max()
         slight = heard < max(min(_LEAST_HEARD, total / 8), _LEAST_SHARE * total)
-        limit = _BLEND - _DISTINCT * max(1 - heard / _WELL_HEARD, 0)
+        limit = _BLEND - _DISTINCT * max(1 - heard / total / _FAIR_SHARE, 0)
         if len(kept) > fewest and (slight or likeness > limit):
             kept.remove(n)
     return speakers[np.array(kept)]

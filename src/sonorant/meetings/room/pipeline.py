@@ -157,8 +157,8 @@ def count_speakers(evidence: Evidence, windows: list[Window]) -> Floats:
     if not windows:
         return own
     likelihoods = (own + 1e-2) / np.exp(model.network.log_priors)
-    # The HMM misses most real overlaps, so it may speak for one but not against it.
-    likelihoods[:, 2] = likelihoods[:, 1:].max(axis=1)
+    # In real rooms the HMM misses faint speech and most overlaps, so it may only add speakers.
+    likelihoods = np.maximum.accumulate(likelihoods, axis=1)
     return normalised((window_counts(windows) + 1e-4) * likelihoods**_HMM_WEIGHT)
 
 
