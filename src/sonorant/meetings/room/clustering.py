@@ -13,7 +13,7 @@ from sonorant.types import Array, Doubles
 MOST_SPEAKERS = 24
 
 _BATCH = 256  # stretches that are clustered among themselves first, so that time stays linear
-_SAME = 0.0  # log odds above which two groups are one speaker
+_SAME_VOICE, _SAME_SEAT = 0.0, 5.0  # log odds above which two groups are one speaker
 _LINK_ODDS, _LINK_PRIOR = 45.0, 2.0  # for links that all agree; and how many it takes for half
 _SEAT_ODDS = 40.0  # for delays that agree exactly; each `tolerance` between them takes as much off
 _LEAST_TOLERANCE, _MOST_TOLERANCE = 0.06, 0.15
@@ -168,7 +168,7 @@ def _agglomerate(groups: Groups, judge: Judge, votes: Doubles, fewest: int, most
     np.fill_diagonal(odds, -np.inf)
     for count in range(len(groups), fewest, -1):
         kept, gone = divmod(int(odds.argmax()), len(groups))
-        if odds[kept, gone] < _SAME and count <= most:
+        if odds[kept, gone] < (_SAME_SEAT if judge.tolerance else _SAME_VOICE) and count <= most:
             break
         for sums in vars(groups).values():
             sums[kept] += sums[gone]
