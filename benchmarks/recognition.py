@@ -19,10 +19,11 @@ from rapidfuzz.distance import Levenshtein
 import sonorant
 from sonorant.corpus.layouts import Corpus, read_corpus
 from sonorant.lm.language_model import load_language_model
+from sonorant.model.word_confidence import with_products
 from sonorant.parallel import parallel_map
 
 REMOVED_SHARE = 0.05  # of the word types
-FITTING_SECONDS = 80  # of each development speaker
+UNKNOWN_SECONDS, RIGHT_SECONDS = 80, 200  # of each development speaker
 
 
 class Bench:
@@ -109,7 +110,7 @@ class Bench:
         sure = np.array([word.confidence for h in heard for word in h.words])
         gaps = np.bincount((sure * 9.999).astype(int), sure - right)
         area, gap = roc_auc_score(right, sure), np.abs(gaps).sum() / len(sure)
-        report("confidence", {"roc_area": round(area, 3), "calibration_error": round(gap, 3)})
+        report("confidence", {"roc_area": round(area, 4), "calibration_error": round(gap, 3)})
 
     def unknown(self) -> None:
         recordings = read_corpus([self.corpus("read-english/test")]).recordings
@@ -132,19 +133,24 @@ class Bench:
     def fit(self) -> None:
         from sklearn.linear_model import LogisticRegression
 
-        def show(name: str, heard: list, truths: list) -> None:
-            clues, truth = np.concatenate([h.clues for h in heard]), np.concatenate(truths)
-            fitted = LogisticRegression(fit_intercept=False, max_iter=2000).fit(clues, truth)
-            report(name, fitted.coef_[0].round(3).tolist())
+        def show(name: str, clues: list, truths: list) -> None:
+            regression = LogisticRegression(fit_intercept=False, max_iter=5000)
+            regression.fit(np.concatenate(clues), np.concatenate(truths))
+            report(name, regression.coef_[0].round(3).tolist())
 
-        recordings, seconds = [], {}
-        for recording in read_corpus([self.corpus("read-english/more")]).recordings:
-            if (so_far := seconds.get(recording.speaker, 0)) <= FITTING_SECONDS:
-                seconds[recording.speaker] = so_far + recording.audio.duration()
-                recordings.append(recording)
-        heard, missing, _ = self.without_words(recordings)
-        show("UNKNOWN", heard, [overlap(h.words, m) for h, m in zip(heard, missing, strict=True)])
+        def development(most: float) -> list:
+            recordings, seconds = [], {}
+            for recording in read_corpus([self.corpus("read-english/more")]).recordings:
+                if (so_far := seconds.get(recording.speaker, 0)) <= most:
+                    seconds[recording.speaker] = so_far + recording.audio.duration()
+                    recordings.append(recording)
+            return recordings
 
+        heard, missing, _ = self.without_words(development(UNKNOWN_SECONDS))
+        truths = [overlap(h.words, m) for h, m in zip(heard, missing, strict=True)]
+        show("UNKNOWN", [h.clues for h in heard], truths)
+
+        recordings = development(RIGHT_SECONDS)
         heard = hear(self.model(), load_language_model(self.trigram), recordings)
         an4 = read_corpus([self.corpus("an4/train")]).recordings
         held_out = sorted({recording.speaker for recording in an4})[4::5]
@@ -152,7 +158,8 @@ class Bench:
         model = sonorant.train(training, dictionary=self.data / "an4/an4.dic")
         an4 = [r for r in an4 if r.speaker in held_out]
         heard += hear(model, self.data / "an4/an4.lm", an4)
-        show("RIGHT", heard, [correct(r, h) for r, h in zip(recordings + an4, heard, strict=True)])
+        truths = [correct(r, h) for r, h in zip(recordings + an4, heard, strict=True)]
+        show("RIGHT", [with_products(h.clues) for h in heard], truths)
 
     def without_words(self, recordings: list) -> tuple[list, list, set]:
         """What is heard without some words; each recording's unknown words; and those removed."""

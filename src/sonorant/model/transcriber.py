@@ -169,7 +169,7 @@ class Transcriber:
     def _heard(self, reading: _Reading | None, words: list[Word], start: float) -> Heard:
         vocabulary = self.recogniser.vocabulary
         if reading is None:
-            return Heard([], [], None, vocabulary, [], np.zeros((0, len(word_confidence.RIGHT))))
+            return Heard([], [], None, vocabulary, [], np.zeros((0, len(word_confidence.UNKNOWN))))
         step, kept = self.model.front_end.step, np.flatnonzero(reading.spoken[: len(words)])
 
         def phones(first: Word, last: Word) -> tuple[Phone, ...]:

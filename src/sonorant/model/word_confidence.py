@@ -15,18 +15,21 @@ _UNKNOWN_ABOVE = 0.2
 
 # fmt: off
 RIGHT = np.array([
-    0.364, -0.023, -0.061, -0.131, -0.178,  # the word
-    0.007, -0.004, -0.002, -0.081, -0.047,  # the one before
-    0.01, 0.0, -0.066, -0.074, -0.067,  # the one after
-    0.259, 0.874, 0.128, -0.119, -0.328, 0.517,  # the word again
-    0.308, -0.232, 0.605,  # the piece, and the bias
+    0.536, 0.726, -0.088, -0.103, -0.106,  # the word
+    -0.043, 0.072, 0.001, -0.001, 0.016,  # the one before
+    0.029, 0.048, 0.025, -0.028, -0.057,  # the one after
+    -0.824, 0.072, 0.15, -0.089, -0.554, 0.717,  # the word again
+    0.558, -0.084, 1.154,  # the piece, and the bias
+    -0.121, 0.016, 0.017, -0.012, -0.261, -0.001, -0.042, -0.074, -0.02, -0.027,  # their products
+    -0.002, -0.003, -0.053, 0.0, -0.032, -0.115, 0.265,
+    0.012, -0.034, 0.108, 0.175, -0.151, -0.053,
 ])
 UNKNOWN = np.array([
-    -0.082, -0.065, 0.006, 0.495, 1.233,  # the word
-    0.162, -0.261, -0.208, 0.149, -0.019,  # the one before
-    -0.018, -0.106, -0.072, 0.089, 0.078,  # the one after
-    1.245, -0.998, -0.079, -0.084, 0.001, -1.041,  # the word again
-    -0.127, -0.283, -2.07,  # the piece, and the bias
+    -0.186, 0.07, 0.143, 0.321, 1.345,  # the word
+    0.051, -0.083, -0.082, 0.105, 0.0,  # the one before
+    -0.064, -0.154, -0.278, 0.049, 0.133,  # the one after
+    0.755, -0.947, -0.024, 0.007, -0.228, -0.91,  # the word again
+    0.409, -0.115, -1.854,  # the piece, and the bias
 ])
 # fmt: on
 
@@ -34,7 +37,7 @@ UNKNOWN = np.array([
 def word_clues(lattice: Lattice, links: Ints, free: FreePhones) -> Doubles:
     """A row for each of a path's links that have words."""
     if not len(links):
-        return np.zeros((0, len(RIGHT)))
+        return np.zeros((0, len(UNKNOWN)))
     starts, ends = lattice.starts[links], lattice.ends[links]
     lengths = np.maximum(ends - starts, 1)
     rows, others, shared = _overlaps(lattice, starts, ends)
@@ -63,9 +66,14 @@ def word_clues(lattice: Lattice, links: Ints, free: FreePhones) -> Doubles:
     return np.column_stack([local, around[:-2], around[2:], *own, overall])
 
 
+def with_products(clues: Doubles) -> Doubles:
+    """The other clues count differently for a word that the lattice is sure of."""
+    return np.hstack([clues, clues[:, :-1] * clues[:, 1:2]])
+
+
 def confidences(clues: Doubles, excesses: Doubles) -> Doubles:
     """A small vocabulary leaves a wrong word without rivals, so the phone loop has a veto."""
-    right = _probability(clues, RIGHT)
+    right = _probability(with_products(clues), RIGHT)
     return np.where(excesses > MOST_EXCESS, np.minimum(right, _VETOED), right)
 
 
