@@ -14,7 +14,7 @@ from sonorant.features.front_end import FRONT_ENDS
 from sonorant.files import atomic_write
 from sonorant.lexicon.dictionary import read_dictionary
 from sonorant.lexicon.lexicon import Lexicon, build_lexicon
-from sonorant.lexicon.phones import read_classes
+from sonorant.lexicon.phones import base_phone, read_classes
 from sonorant.lexicon.rules import read_rules
 from sonorant.lm.training import sentences_of, stored_language_model
 from sonorant.model.file import ENGLISH, is_model, load_model, save_model
@@ -38,7 +38,7 @@ UNITS = ("triphone", "phone", "letter")
 ACOUSTIC_MODELS = ("gmm",)
 STARTS = ("auto", "flat", ENGLISH)
 
-_FEW_MINUTES = 600.0  # seconds of speech, too few for a flat start to learn every phone
+_FEW_MINUTES, _SECONDS_A_PHONE = 600.0, 15.0
 _LEAST_FOR_FLAT = 10.0
 _SURVEYED = 24  # recordings whose headers stand for the corpus
 _TELEPHONE_RATE = 8000
@@ -73,7 +73,7 @@ def train(
 
     Args:
         start: "flat"; "english", to adapt the bundled model; or "auto", which does that for
-            under ten minutes of speech.
+            under ten minutes of speech, and under 15 s for each phone.
         text: files of further text for the stored trigram, which always has the transcripts.
         rules: a file of rules that propose pronunciation variants.
         classes: a file of phonetic classes, as the decision trees' questions.
@@ -114,7 +114,8 @@ def train(
     language_model = _language_model(corpus.recordings, text, plain)
     rate, seconds = _survey(corpus.recordings)
     model = None
-    if start == ENGLISH or (start == "auto" and units != "phone" and seconds < _FEW_MINUTES):
+    may_borrow = start == "auto" and units != "phone"
+    if start == ENGLISH or (may_borrow and _is_little(seconds, corpus.recordings, plain)):
         model = borrowed(load_model(ENGLISH), lexicon)
         if not model and start == ENGLISH:
             raise UsageError("the phones are neither IPA nor ARPAbet", "Use `--start flat`.")
@@ -176,6 +177,18 @@ def train(
 
 def _is_english(language: str | None, start: str) -> bool:
     return primary_language(language) == "en" if language else start == ENGLISH
+
+
+def _is_little(seconds: float, recordings: Sequence[Recording], lexicon: Lexicon) -> bool:
+    """Too little for a flat start to learn every phone. A small vocabulary needs less."""
+    if seconds >= _FEW_MINUTES:
+        return False
+    tokens = (t for r in recordings if r.transcript for t in lexicon.tokenise(r.transcript.text))
+    entries = lexicon.pronounce({word for t in tokens for said in t.readings[:1] for word in said})
+    phones = {
+        base_phone(p) for e in entries.values() for v in e.pronunciations[:1] for p in v.phones
+    }
+    return seconds < _SECONDS_A_PHONE * len(phones)
 
 
 def _check_name(what: str, name: str, known: Collection[str]) -> None:
