@@ -31,7 +31,6 @@ _LENIENT_EXTRA = 10.0  # untranscribed speech then costs this much less than a s
 _ADAPTATION_GAIN = 1.0  # in clarity, at the least
 _CLEAN_RUN = 100  # frames of words
 _FIRST_BEAM = 160.0  # where it loses its way, the second pass is made anyway
-_SURE_EVIDENCE = 0.0  # for a frame, in the first pass
 _MOST_WORDS_A_SECOND, _SPARE_WORDS = 8, 40
 _PASSAGE = 250.0  # to skip several words; skipping all of them costs as much again
 _WIDE_BEAM, _MOST_WIDE_FRAMES = 700.0, 10_000
@@ -112,16 +111,13 @@ def _clarity(matches: Sequence[Match | None]) -> float:
 
 def _may_hold_noise(words: list[Word]) -> bool:
     """Loud noise or music spoils the normalisation, and passes for a phone or for speech."""
-    return (
-        any(
-            word.end - word.start > _NOISE
-            if word.status == Status.UNTRANSCRIBED
-            else _drawn_out(word)
-            for word in words
-            if word.end - word.start > _LONGEST_PHONE
-        )
-        or 5 * _sound_words(words) < 4 * len(words) - 5
-    )
+    for word in words:
+        seconds = word.end - word.start
+        if word.status == Status.UNTRANSCRIBED and seconds > _NOISE:
+            return True
+        if seconds > _LONGEST_PHONE and _drawn_out(word):
+            return True
+    return 5 * (len(words) - _sound_words(words) - 1) > len(words)  # one word and a fifth are lost
 
 
 def _drawn_out(word: Word) -> bool:
@@ -152,10 +148,11 @@ def _voice_detector() -> Segmenter:
 
 
 def _is_sure(match: Match) -> bool:
-    """Whether the whole text was found, and every word of it fits well."""
+    """Whether the whole text was found, and each word fits better than speech in general."""
+    if _departs(match):
+        return False
     owners = match.alignment.per_frame(match.alignment.owners + 1).clip(0)
-    margins = np.bincount(owners, match.evidence - _SURE_EVIDENCE)
-    return not _departs(match) and bool(np.all(margins[1:] >= 0))
+    return bool(np.all(np.bincount(owners, match.evidence)[1:] >= 0))
 
 
 def _departs(match: Match) -> bool:

@@ -5,7 +5,7 @@ with the text as a whole (after Moreno and others 1998). Runs of matching words 
 Nothing depends on a beam following the text, so any amount of either may be missing.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from itertools import pairwise
 from statistics import fmean, median
 from typing import NamedTuple
@@ -22,7 +22,6 @@ from sonorant.parallel import parallel_map
 from sonorant.tasks.cuts import cut_span
 from sonorant.tasks.utterances import Span
 from sonorant.text.matching import SURE_RUN, matching_runs
-from sonorant.text.tokens import Token
 from sonorant.types import Floats
 
 _SEARCH = Settings(
@@ -46,8 +45,8 @@ def cut_at_anchors(
     model: Model, blocks: Iterable[Floats], span: Span, *, jobs: int | None
 ) -> list[Span]:
     """Spans that hold every moment and every token once, in order. `blocks` is the span's audio."""
-    owners = [i for i, token in enumerate(span.tokens) for _ in _likeliest(token)]
-    words = [word for token in span.tokens for word in _likeliest(token)]
+    owners = [i for i, token in enumerate(span.tokens) for _ in token.likeliest]
+    words = [word for token in span.tokens for word in token.likeliest]
     heard, end = _recognise(model, blocks, span, words, jobs)
     evidence = [word.evidence for word in heard]
     # In heavy noise, the language model alone can make up a few words of the text.
@@ -60,10 +59,6 @@ def cut_at_anchors(
     clarity = median(anchored or [0.0])
     times = [(word.start, word.end) for word in heard]
     return cut_span(Span(span.start, end, span.tokens, clarity), runs, owners, times)
-
-
-def _likeliest(token: Token) -> Sequence[str]:
-    return token.readings[0] if token.readings and not token.fragment else ()
 
 
 def _recognise(

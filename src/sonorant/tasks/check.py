@@ -207,7 +207,7 @@ def _time_findings(
 
 
 def _words(tokens: list[Token]) -> list[str]:
-    return [word for t in tokens if t.readings and not t.fragment for word in t.readings[0]]
+    return [word for token in tokens for word in token.likeliest]
 
 
 def _unknown_words(counts: Counter[str], lexicon: Lexicon) -> list[UnknownWord]:

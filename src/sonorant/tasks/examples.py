@@ -1,6 +1,7 @@
 """Read a corpus into the examples that training works on."""
 
 from collections.abc import Callable, Iterable, Sequence
+from functools import cache
 from math import ceil
 
 from sonorant.corpus.layouts import Recording
@@ -46,11 +47,12 @@ def read_examples(
     """
     fine_share = _FINE_SECONDS / max(seconds, _FINE_SECONDS)
     hmms = context_free(lexicon.phones)
+    seed = cache(lambda: borrowed(load_model(ENGLISH), lexicon))
 
     def cut(blocks: Iterable[Floats], span: Span) -> list[Span]:
         from sonorant.tasks.anchors import cut_at_anchors
 
-        if not (model := borrowed(load_model(ENGLISH), lexicon)):
+        if not (model := seed()):
             raise SonorantError(
                 "a long recording cannot be cut up for training, since the phones are neither "
                 "IPA nor ARPAbet",

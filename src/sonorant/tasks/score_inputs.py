@@ -45,7 +45,7 @@ def read_texts(source: Source, *, reference: bool, expected: Collection[str] = (
         return {name: cut(transcript) for name, transcript in read_recordings(path).items()}
 
     if (path := path_of(source)) is None:
-        return {name: cut(transcript) for name, transcript in by_name(source).items()}
+        return {name: cut(transcript) for name, transcript in keyed(source).items()}
     if (path / "text").is_file():
         utterances = _kaldi(path / "text")
         if not (path / "segments").is_file() or not utterances.keys().isdisjoint(expected):
@@ -68,7 +68,7 @@ def read_labels(source: Source) -> dict[str, Labels]:
         return {name: labels_of(transcript) for name, transcript in read_recordings(path).items()}
 
     if (path := path_of(source)) is None:
-        return {name: labels_of(transcript) for name, transcript in by_name(source).items()}
+        return {name: labels_of(transcript) for name, transcript in keyed(source).items()}
     return read_folder(path, read, _TIMED) if path.is_dir() else read(path)
 
 
@@ -80,7 +80,7 @@ def path_of(source: Source) -> Path | None:
     return Path(source)
 
 
-def by_name(source: Source) -> Mapping[str, Transcript]:
+def keyed(source: Source) -> Mapping[str, Transcript]:
     if isinstance(source, Mapping):
         return source
     transcripts = source if isinstance(source, Sequence) else [source]

@@ -14,7 +14,7 @@ from sonorant.scoring.der import DiarizationErrors, Span, Times, diarization_sec
 from sonorant.scoring.speaker_wer import SpeakerWordErrors, WordCounts, speaker_word_counts
 from sonorant.scoring.spelling import split_words
 from sonorant.tasks.score import pair_by_name
-from sonorant.tasks.score_inputs import Source, by_name, parse_file, path_of, read_folder
+from sonorant.tasks.score_inputs import Source, keyed, parse_file, path_of, read_folder
 from sonorant.transcript import Mark, Transcript
 from sonorant.types import StrPath
 
@@ -95,10 +95,10 @@ def score_speaker_wer(
 
 
 def _read(
-    source: Source, read_folder: Callable[[Path], dict[str, Transcript]]
+    source: Source, in_folder: Callable[[Path], dict[str, Transcript]]
 ) -> Mapping[str, Transcript]:
     path = path_of(source)
-    found = by_name(source) if path is None else read_folder(path) if path.is_dir() else _file(path)
+    found = keyed(source) if path is None else in_folder(path) if path.is_dir() else _file(path)
     for name, transcript in found.items():
         if len(transcript.speakers) > MOST_SPEAKERS:
             cause = f"{name!r} has more than {MOST_SPEAKERS} speakers"

@@ -146,7 +146,7 @@ def mismatch(audio: Path | None) -> SonorantError:
 
 def report_unknown_words(tokens: Iterable[Token], lexicon: Lexicon) -> float:
     """List the words that no dictionary has. Returns the share that can be pronounced."""
-    counts = Counter(w for t in tokens if t.readings and not t.fragment for w in t.readings[0])
+    counts = Counter(word for token in tokens for word in token.likeliest)
     entries = lexicon.pronounce(counts)
     guessed, noise = [], []
     for word, _ in counts.most_common():

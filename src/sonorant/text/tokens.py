@@ -25,6 +25,11 @@ class Token:
     readings: tuple[Reading, ...]  # ways to say it in normalised words, likeliest first; () if none
     fragment: bool = False  # broken off, as in "wor-"
 
+    @property
+    def likeliest(self) -> tuple[str, ...]:
+        """The words that were most likely said: none for a noise or a fragment."""
+        return self.readings[0] if self.readings and not self.fragment else ()
+
 
 def normalise(word: str) -> str:
     """The dictionary key: lower case, composed, with one kind of apostrophe and hyphen."""

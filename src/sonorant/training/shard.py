@@ -69,8 +69,8 @@ class Shard:
         self.features = np.empty((0, 0), np.float32)
         self.occupancy = self.speech = Occupancy.of_path(np.empty(0, np.int32))
 
-    def compute_features(self, model: Model, *, adapted: bool = True) -> None:
-        self.features = self.projected(model, adapted=adapted)
+    def compute_features(self, model: Model) -> None:
+        self.features = self.projected(model, adapted=True)
 
     def projected(self, model: Model, *, adapted: bool) -> Floats:
         features = np.empty((self.frame_count, model.projection.shape[1]), np.float32)
@@ -101,9 +101,9 @@ class Shard:
         if len(misfits) <= len(self.examples) / 2:  # or else the model may be at fault
             for example in misfits:
                 del self.alignments[example]
-        return self.use_alignments(model)
+        return self._use_alignments(model)
 
-    def use_alignments(self, model: Model) -> Doubles:
+    def _use_alignments(self, model: Model) -> Doubles:
         states = np.full(self.frame_count + 1, -1, np.int32)
         spoken = np.zeros(self.frame_count, np.bool_)
         for example, alignment in self.alignments.items():
@@ -147,7 +147,7 @@ class Shard:
             table = old.per_frame(model.hmms.tied_states(path_contexts(old.units, old.places)))
             states = table[np.arange(len(table)), old.positions]
             self.alignments[example] = old._replace(states=states)
-        return self.use_alignments(model)
+        return self._use_alignments(model)
 
     def lda_statistics(self, state_count: int, reach: int) -> tuple[Doubles, Doubles]:
         """The moments of each state's spliced frames, and the sum of their outer products."""
