@@ -35,6 +35,34 @@ def toy_model(toy_folder):
     return sonorant.train(corpus, toy_folder / "toy.model", dictionary=dictionary, start="flat")
 
 
+@pytest.fixture(scope="session")
+def local_cluster():
+    """A scheduler, and two workers in processes of their own that come back when killed."""
+    distributed = pytest.importorskip("distributed", reason="needs the extra `cluster`")
+    options = {"n_workers": 2, "threads_per_worker": 1, "memory_limit": 0}
+    options |= {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with distributed.LocalCluster(**options) as cluster:
+        yield cluster
+
+
+@pytest.fixture
+def cluster(local_cluster):
+    """The address of a cluster."""
+    local_cluster.wait_for_workers(2)
+    return local_cluster.scheduler_address
+
+
+@pytest.fixture
+def kill_worker(local_cluster):
+    """Call it to end, without warning, the process of the worker that holds the most."""
+
+    def kill():
+        busiest = max(local_cluster.scheduler.workers.values(), key=lambda worker: worker.nbytes)
+        local_cluster.workers[busiest.name].process.process._process.kill()
+
+    return kill
+
+
 @pytest.fixture
 def run(monkeypatch, capsys):
     """Runs the command in this process, and gives its exit status, output and messages."""

@@ -41,6 +41,10 @@ class Audio:
     def __repr__(self) -> str:
         return f"Audio({str(self.path)!r})" if self.path else f"Audio({self._info})"
 
+    def __getstate__(self) -> dict[str, object]:
+        """Another process may have another working folder."""
+        return vars(self) | ({"_source": self.path.absolute()} if self.path else {})
+
     def info(self) -> AudioInfo:
         """What the header says."""
         if self._info is None:

@@ -17,7 +17,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _AHEAD = 2  # items under way for each worker: enough to keep it busy, few enough to bound memory
-_POOL_NAME = "sonorant-worker"
+_thread = threading.local()
 
 
 def worker_count(jobs: int | None = None) -> int:
@@ -34,11 +34,11 @@ def parallel_map(
 ) -> Iterator[Result]:
     """Like `map`, on threads. Items are drawn only a little ahead of the results' use."""
     workers = worker_count(jobs)
-    if threading.current_thread().name.startswith(_POOL_NAME):
-        yield from map(function, items)  # the cores are taken already
+    if getattr(_thread, "is_taken", False):
+        yield from map(function, items)
         return
     pending: deque[Future[Result]] = deque()
-    pool = ThreadPoolExecutor(workers, _POOL_NAME)
+    pool = ThreadPoolExecutor(workers, "sonorant-worker", take_thread)
     try:
         # BLAS threads would fight ours for the cores, and make sums depend on their number.
         with threadpool_limits(1, "blas"):
@@ -50,6 +50,11 @@ def parallel_map(
                 yield pending.popleft().result()
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def take_thread() -> None:
+    """The other cores are taken already, so this thread's maps run within it."""
+    _thread.is_taken = True
 
 
 def release_memory() -> None:

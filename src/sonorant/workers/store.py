@@ -1,0 +1,147 @@
+"""Keep values in memory up to a budget, and on disk beyond it."""
+
+import logging
+import os
+import pickle
+import tempfile
+import threading
+import weakref
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from math import inf
+from pathlib import Path
+from typing import IO, Any, Generic, NamedTuple, TypeVar
+
+import numpy as np
+
+from sonorant.errors import SonorantError
+from sonorant.types import Array
+
+Value = TypeVar("Value")
+
+logger = logging.getLogger(__name__)
+
+_LARGE = 1 << 20  # bytes in an array that goes to the file without a copy
+_ROOMY = Path("/var/tmp")  # /tmp is often memory itself
+
+
+class Kept(Generic[Value]):
+    """A value that must not be changed. Its place is freed with the last reference to this."""
+
+    def __init__(self, value: Value, size: int) -> None:
+        self._value, self._size = value, size
+
+    def load(self) -> Value:
+        return self._value
+
+    def __sizeof__(self) -> int:
+        return self._size
+
+
+class _Spilled(Kept[Value]):
+    def __init__(self, read: Callable[[], Value], size: int) -> None:
+        self._read, self._size = read, size
+
+    def load(self) -> Value:
+        return self._read()
+
+
+class _Extent(NamedTuple):
+    start: int
+    length: int
+
+
+class Store:
+    """Its file has no name, so nothing is left behind however the process ends."""
+
+    def __init__(self, budget: float = inf) -> None:
+        """`budget` is in bytes."""
+        self._room, self._end = budget, 0
+        self._free: defaultdict[int, list[int]] = defaultdict(list)  # starts, by capacity
+        self._lock = threading.RLock()  # the garbage collector may free a value at any time
+        self._folder = os.environ.get("TMPDIR") or (_ROOMY if os.access(_ROOMY, os.W_OK) else None)
+
+    def keep(self, value: Value, size: int) -> Kept[Value]:
+        """`size` is roughly its bytes."""
+        if self._room == inf:
+            return Kept(value, size)
+        with self._lock:
+            if size <= self._room:
+                self._room -= size
+                kept = Kept(value, size)
+                weakref.finalize(kept, self._release, size, [])
+                return kept
+        arrays: list[memoryview] = []
+
+        def is_small(buffer: pickle.PickleBuffer) -> bool:
+            if not (small := buffer.raw().nbytes < _LARGE):
+                arrays.append(buffer.raw())
+            return small
+
+        rest = memoryview(pickle.dumps(value, 5, buffer_callback=is_small))
+        extents = [self._write(part) for part in (rest, *arrays)]
+
+        def read() -> Any:
+            rest, *arrays = map(self._read, extents)
+            return pickle.loads(rest.data, buffers=arrays)
+
+        spilled: Kept[Value] = _Spilled(read, size)
+        weakref.finalize(spilled, self._release, 0, extents)
+        return spilled
+
+    def __reduce__(self) -> tuple[type["Store"], tuple[()]]:
+        return Store, ()  # a cluster's workers spill for themselves
+
+    @cached_property
+    def _file(self) -> IO[bytes]:
+        logger.info("The features outgrow their memory, so the rest go to %s.", self._where())
+        file = tempfile.TemporaryFile(dir=self._folder)  # noqa: SIM115
+        weakref.finalize(self, file.raw.close)  # type: ignore[attr-defined]
+        return file
+
+    def _write(self, data: memoryview) -> _Extent:
+        with self._access():
+            if free := self._free[capacity := _capacity(len(data))]:
+                start = free.pop()
+            else:
+                start, self._end = self._end, self._end + capacity
+            self._file.seek(start)
+            self._file.write(data)
+            self._file.flush()
+        return _Extent(start, len(data))
+
+    def _read(self, extent: _Extent) -> Array:
+        data = np.empty(extent.length, np.uint8)
+        with self._access():
+            self._file.seek(extent.start)
+            self._file.readinto(data)  # type: ignore[attr-defined]
+        return data
+
+    def _release(self, size: int, extents: list[_Extent]) -> None:
+        with self._lock:
+            self._room += size
+            for start, length in extents:
+                self._free[_capacity(length)].append(start)
+
+    @contextmanager
+    def _access(self) -> Iterator[None]:
+        try:
+            with self._lock:
+                yield
+        except OSError as error:
+            raise SonorantError(
+                f"cannot keep the features here: {error.strerror}",
+                "Make room, set TMPDIR to a folder with more, or raise --memory.",
+                path=self._where(),
+            ) from None
+
+    def _where(self) -> str:
+        return str(self._folder or tempfile.gettempdir())
+
+
+def _capacity(length: int) -> int:
+    """One of four sizes in each octave, so that a freed place soon suits another value."""
+    step = 1 << max(length.bit_length() - 3, 12)
+    return -(-length // step) * step

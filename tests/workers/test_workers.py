@@ -1,0 +1,101 @@
+import logging
+import os
+import socket
+import threading
+
+import numpy as np
+import pytest
+
+from sonorant.acoustic.gmm import Gmm
+from sonorant.errors import SonorantError, UsageError
+from sonorant.workers.opening import open_workers
+
+
+@pytest.fixture(params=["threads", "cluster"])
+def workers(request):
+    address = request.getfixturevalue("cluster") if request.param == "cluster" else None
+    with open_workers(address, 2) as workers:
+        yield workers
+
+
+def test_results_come_in_order(workers):
+    assert list(workers.map(lambda n: n * n, range(30))) == [n * n for n in range(30)]
+    assert list(workers.map(abs, [])) == list(workers.keep(abs, [])) == []
+
+
+@pytest.mark.parametrize(
+    ("count", "expected"), [(1, "0"), (4, "(0123)"), (6, "((0123)(45))"), (9, "((0123)(4567)(8))")]
+)
+def test_results_are_combined_in_one_order_everywhere(workers, count, expected):
+    assert workers.reduce(str, range(count), lambda parts: f"({''.join(parts)})") == expected
+
+
+def test_later_steps_use_what_is_kept_and_held(workers):
+    kept, sizes = zip(*workers.keep(lambda n: (np.arange(n), n), [3, 4, 5]), strict=True)
+    factor = workers.hold(lambda: 10)
+    sums = workers.map(lambda parts: factor.value * sum(p.value.sum() for p in parts), [kept])
+    assert (sizes, list(sums)) == ((3, 4, 5), [190])
+
+
+def test_errors_and_messages_reach_the_caller(workers, caplog):
+    def step(number):
+        logging.getLogger("sonorant.test").warning("about %d", number)
+        if number:
+            raise SonorantError("cause", "Remedy.", path="file")
+
+    results = workers.map(step, range(2))
+    next(results)
+    assert "about 0" in caplog.messages
+    with pytest.raises(SonorantError, match=r"file: cause. Remedy."):
+        next(results)
+
+
+def test_what_a_killed_worker_kept_is_made_again(cluster, kill_worker):
+    with open_workers(cluster, None) as workers:
+        made = list(
+            workers.keep(lambda n: ((np.full(10_000, n), os.getpid()), os.getpid()), range(8))
+        )
+        first = {process for _, process in made}
+        assert len(first) == 2 and os.getpid() not in first
+        kill_worker()
+        found = list(workers.map(lambda held: held.value, [held for held, _ in made]))
+    assert [array[0] for array, _ in found] == list(range(8))
+    assert [process for _, process in found] != [process for _, process in made]
+
+
+def test_a_shared_object_is_unpacked_once_in_each_process(cluster):
+    uses = []
+    with open_workers(cluster, None) as workers:
+        workers.share(uses)
+        counts = [
+            n for _ in range(6) for n in workers.map(lambda i: uses.append(i) or len(uses), [0])
+        ]
+    assert 1 <= counts.count(1) <= 2 and not uses
+
+
+def test_caches_are_not_sent(cluster):
+    gmm = Gmm(np.array([0, 2]), np.ones(2), np.zeros((2, 1)), np.ones((2, 1)))
+    assert list(gmm.states) == [0, 0]
+    with open_workers(cluster, None) as workers:
+        assert list(workers.map(lambda sent: "states" in vars(sent), [gmm])) == [False]
+
+
+def test_a_file_that_the_workers_cannot_see_is_named(cluster, tmp_path):
+    with open_workers(cluster, None) as workers:
+        workers.require([tmp_path, None])
+        own = tmp_path / "own"  # each process finds something else behind this link
+        own.symlink_to(f"/proc/self/task/{threading.get_native_id()}")
+        if not own.exists():
+            pytest.skip("needs /proc")
+        with pytest.raises(UsageError, match="own: the worker .* cannot see it"):
+            workers.require([own])
+
+
+def test_a_wrong_address_is_refused(monkeypatch, tmp_path):
+    pytest.importorskip("distributed", reason="needs the extra `cluster`")
+    monkeypatch.setattr("sonorant.workers.cluster._CONNECTING_SECONDS", 0.2)
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        for address in (f"127.0.0.1:{deaf.getsockname()[1]}", "odd://x", "", tmp_path / "no.json"):
+            with pytest.raises(UsageError, match="dask scheduler"), open_workers(address, None):
+                pass
