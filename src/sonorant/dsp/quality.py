@@ -1,6 +1,8 @@
 """Measures what makes a recording hard to align: its band, its level and its clipping."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -28,26 +30,40 @@ class Quality:
     clipped: float  # the share of the loud frames' samples that lie at the peak
 
 
+class Peak(NamedTuple):
+    height: float
+    samples: int  # how many reach it
+
+    @classmethod
+    def of(cls, samples: Floats) -> "Peak":
+        size = np.abs(samples)
+        height = min(float(size.max(initial=0)), 1.0)  # lossy coding makes clipping overshoot
+        return cls(height, int(np.count_nonzero(size >= _AT_PEAK * height)))
+
+
+def at_highest(peaks: Sequence[Peak]) -> list[int]:
+    """How many samples reach the highest peak, in each block that has it."""
+    highest = max(peak.height for peak in peaks)
+    return [peak.samples for peak in peaks if peak.height >= _AT_PEAK * highest > 0]
+
+
 def measure_quality(audio: Audio) -> Quality:
     """Of the samples as they are stored, in the channels that hold speech, a block at a time."""
     channels = audio.speech_channels()
     spectrum, powers = np.zeros(_BANDS), [np.zeros(0)]
-    peaks: list[tuple[float, int]] = []
+    peaks: list[Peak] = []
     duration, samples_seen = 0.0, 0
     for rate, stored in audio.stored_blocks():
         samples = stored[np.minimum(channels, len(stored) - 1)]
         duration += samples.shape[1] / rate
         samples_seen += samples.size
-        size = np.abs(samples)
-        peak = min(float(size.max()), 1.0)  # lossy coding makes clipped samples overshoot
-        peaks.append((peak, int(np.count_nonzero(size >= _AT_PEAK * peak))))
+        peaks.append(Peak.of(samples))
         power, bands = _analyse(samples, rate)
         powers.append(power)
         spectrum += bands
     frames = np.concatenate(powers)
     loud = frames[frames >= frames.max() * 10 ** (-_LOUD_DB / 10)]
-    highest = max(peak for peak, _ in peaks)
-    at_peak = sum(count for peak, count in peaks if peak >= _AT_PEAK * highest > 0)
+    at_peak = sum(at_highest(peaks))
     sounding = frames[frames > 0] if frames.any() else frames
     return Quality(
         duration,

@@ -5,7 +5,7 @@ from itertools import combinations
 import numpy as np
 
 from sonorant.meetings.channels import Channels
-from sonorant.meetings.tracks import SILENT, Track
+from sonorant.meetings.tracks import SILENT, Track, pooled_levels
 from sonorant.types import Floats
 
 _SMOOTHED = 30  # levels: over 0.3 s, sound has reached every microphone
@@ -42,10 +42,7 @@ def one_for_each_wearer(channels: Channels) -> Channels:
 def _levels(channels: Channels) -> Floats:
     """Silent where a recorder was not running."""
     levels = np.where(channels.running(), channels.levels(), np.float32(SILENT))
-    levels = np.pad(levels, ((0, 0), (0, -levels.shape[1] % _SMOOTHED)), "edge")
-    powers = 10 ** (levels.reshape(len(levels), -1, _SMOOTHED) / 10)
-    smoothed: Floats = 10 * np.log10(powers.mean(axis=2))
-    return smoothed
+    return pooled_levels(levels, _SMOOTHED)
 
 
 def _contrast(track: Track) -> float:

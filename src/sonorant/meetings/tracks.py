@@ -13,8 +13,9 @@ from sonorant.audio import Audio
 from sonorant.decoding.resampling import resample
 from sonorant.decoding.source import Block
 from sonorant.dsp.clocks import RATE, Clock, Recorder
+from sonorant.dsp.quality import Peak, at_highest
 from sonorant.errors import SonorantError
-from sonorant.types import Bools, Floats
+from sonorant.types import Array, Bools, Floats
 
 HOP = 160  # samples for each level
 SILENT = -200.0  # decibels: the level of digital silence
@@ -22,7 +23,6 @@ MOST_HOURS = 12
 
 _TENTH = RATE // 10 // HOP  # levels in a tenth of a second
 _LEAST_CONTRAST = 3.0  # decibels
-_AT_PEAK = 0.999
 _MOST_CLIPPED = 1e-3  # of the samples
 
 
@@ -34,7 +34,7 @@ class Track:
         self.clock = Clock()
         self.length = 0
         self.levels = np.zeros(0, np.float32)  # decibels at each HOP, without hum and rumble
-        self._peaks: list[tuple[float, int]] = []  # of each block, and the samples that reach it
+        self._peaks: list[Peak] = []  # of each block
         self._file, self._lock = TemporaryFile(), threading.Lock()  # noqa: SIM115
         weakref.finalize(self, self._file.close)
 
@@ -49,15 +49,35 @@ class Track:
         return samples
 
     @property
+    def file_name(self) -> str:
+        return str(self.audio.path or "audio")
+
+    @property
+    def name(self) -> str:
+        alone = self.audio.info().channels == 1
+        return self.file_name if alone else f"channel {self.index + 1} of {self.file_name}"
+
+    @property
+    def span(self) -> tuple[float, float]:
+        """Its first and last sample on the meeting's clock."""
+        back = self.clock.inverse()
+        return back.at(0), back.at(self.length)
+
+    def sampled(self, values: Array, hop: int, samples: Array) -> Array:
+        """Its values, one each `hop`, at the meeting's `samples`. Outside its span, the least."""
+        places = np.floor((self.clock.offset + samples * (1 + self.clock.drift)) / hop).astype(int)
+        padded = np.pad(values, 1, constant_values=values.min())
+        picked: Array = padded[(places + 1).clip(0, len(padded) - 1)]
+        return picked
+
+    @property
     def recorder(self) -> Recorder:
         return Recorder(self.read, self.length, self.levels, HOP)
 
     @property
     def slow_levels(self) -> Floats:
         """For each tenth of a second."""
-        tenths = np.pad(self.levels, (0, -len(self.levels) % _TENTH), "edge").reshape(-1, _TENTH)
-        levels: Floats = 10 * np.log10((10 ** (tenths / 10)).mean(axis=1))
-        return levels
+        return pooled_levels(self.levels, _TENTH)
 
     @property
     def active(self) -> Bools:
@@ -77,14 +97,12 @@ class Track:
 
     @property
     def is_clipped(self) -> bool:
-        top = max(peak for peak, _ in self._peaks)
-        clipped = sum(count - 2 for peak, count in self._peaks if peak >= _AT_PEAK * top)
+        clipped = sum(count - 2 for count in at_highest(self._peaks))
         return clipped > _MOST_CLIPPED * self.length and not self.is_dead
 
     def _note_peak(self, stored: Floats, rate: int) -> None:
-        size = np.abs(stored)
-        peak = min(float(size.max(initial=0)), 1.0)  # lossy coding makes clipped samples overshoot
-        self._peaks.append((peak, int(np.count_nonzero(size >= _AT_PEAK * peak)) * RATE // rate))
+        height, count = Peak.of(stored)
+        self._peaks.append(Peak(height, count * RATE // rate))
 
     def _append(self, samples: Floats) -> None:
         self._file.write(np.ascontiguousarray(samples).data)
@@ -100,6 +118,14 @@ class Track:
             slope = np.pad(np.diff(samples), (1, -len(samples) % HOP)).reshape(-1, HOP)
             powers.append(np.einsum("fn,fn->f", slope, slope) / HOP)
         self.levels = 10 * np.log10(np.concatenate(powers) + np.float32(10 ** (SILENT / 10)))
+
+
+def pooled_levels(levels: Floats, count: int) -> Floats:
+    """The decibels of each `count` levels in a row, along the last axis."""
+    padding = [(0, 0)] * (levels.ndim - 1) + [(0, -levels.shape[-1] % count)]
+    groups = np.pad(levels, padding, "edge").reshape(*levels.shape[:-1], -1, count)
+    pooled: Floats = 10 * np.log10((10 ** (groups / 10)).mean(axis=-1))
+    return pooled
 
 
 def read_tracks(audio: Audio) -> list[Track]:

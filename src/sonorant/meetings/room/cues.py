@@ -3,6 +3,7 @@
 import numpy as np
 
 from sonorant.dsp.correlation import at_lags, phase_transform
+from sonorant.dsp.lpc import predictors
 from sonorant.dsp.pitch import Pitch
 from sonorant.dsp.stft import Spectra, hann, power, stft, windows
 from sonorant.jit import kernel
@@ -58,9 +59,8 @@ def _prediction_residual(spectra: Spectra) -> Floats:
     """The middle half of each frame, less what linear prediction explains."""
     lags = np.fft.irfft(power(spectra), norm="ortho")[:, : _ORDER + 1].astype(np.float64)
     lags[:, 0] = lags[:, 0] * 1.0001 + _TINY
-    order = np.arange(_ORDER)
-    weights = np.linalg.solve(lags[:, np.abs(order - order[:, None])], lags[:, 1:, None])[..., 0]
-    inverse = np.c_[np.ones(len(lags)), -weights].astype(np.float32)
+    inverse = -predictors(lags).astype(np.float32)
+    inverse[:, 0] = 1
     response = np.fft.rfft(inverse, 2 * _KEPT, norm="ortho")
     middle = slice(_KEPT // 2, -_KEPT // 2)
     residual = np.fft.irfft(spectra * response, norm="ortho")[:, middle] / hann(2 * _KEPT)[middle]
