@@ -10,10 +10,12 @@ import numpy as np
 
 from sonorant.lm.guided import Guided, stored_guide
 from sonorant.lm.stored import stored_indices, stored_numbers
-from sonorant.lm.syntax.chart import MAX_WORDS, Chart, Grammar, count_events, new_chart, read_words
+from sonorant.lm.syntax.chart import MAX_WORDS, Chart, Grammar, new_chart
 from sonorant.lm.syntax.derivation import MAX_SYMBOLS, Symbols
 from sonorant.lm.syntax.events import COLUMNS, TOP, Events, joined
+from sonorant.lm.syntax.expectation import count_events
 from sonorant.lm.syntax.grammars import Tables, compile_grammar
+from sonorant.lm.syntax.parser import read_words
 from sonorant.lm.syntax.table import MAX_LEVELS, Sparse, Table
 from sonorant.lm.text import END_ID
 from sonorant.ngram.model import narrowed
