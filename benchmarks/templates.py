@@ -2,7 +2,7 @@
 
     python benchmarks/templates.py DATA WORK kernel own rejection phrases digits an4 [--development]
 
-`kernel` needs `dtaidistance`. `fit` prints the weights of model/template_transcriber.py, from
+`kernel` needs `dtaidistance`. `fit` prints the weights of model/template_likeness.py, from
 development speech, and needs `scikit-learn`. All runs are on one core.
 """
 

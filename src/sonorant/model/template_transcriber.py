@@ -33,7 +33,8 @@ from sonorant.model.template_graph import (
     Part,
     template_graph,
 )
-from sonorant.model.templates import TemplateMatcher, TimeMatching
+from sonorant.model.template_likeness import Likeness, probability
+from sonorant.model.templates import TemplateMatcher
 from sonorant.model.transcriber import Heard, Transcriber
 from sonorant.ngram.kneser_ney import estimate
 from sonorant.search.backoff import SENTENCE_BREAK
@@ -52,14 +53,6 @@ _FARTHEST = 2.0
 _ASIDE = 10.0  # decibels below its phrase, at which a doubtful match is mere background
 _PRUNING = 1.4  # a template is given up at so many times the best one's distance
 _POSTERIOR_SCALE = 0.04
-# A long command is judged by its worst part, so that a wrong word cannot hide in it.
-_LONG_WORD, _PART_STEPS = 80, 60  # frames, and steps of a path
-_WORST_SPAN = 30  # frames
-_SLACK, _MOST_CHANCE = 0.4, 1.12  # keep the clues where those of real commands lie
-# Speech so many times further off than a command's recordings are from each other is no command.
-_MOST_SPREAD, _LEAST_USUAL, _VETOED = 2.5, 0.24, -8.0
-# A logistic regression on `_clues`. benchmarks/templates.py fits it.
-LIKENESS = np.array([2.04, -11.31, 23.48, -12.32, -21.94, 1.65, 1.06, 2.38])
 
 
 class _Found(NamedTuple):
@@ -99,12 +92,7 @@ class TemplateTranscriber(Transcriber):
         if not chains:
             remedy = "Use the words of the transcripts that the model was trained on."
             raise UsageError("no template has only words of this language model", remedy)
-        self._kin: dict[str, list[slice]] = {}
-        for template in matcher.templates:
-            self._kin.setdefault(template.text, []).append(template.frames)
-        twins = [(stored[own[0]], stored[own[1]]) for own in self._kin.values() if len(own) > 1]
-        usual = np.median([TimeMatching().distance(*pair) for pair in twins]) if twins else inf
-        self._farthest = _MOST_SPREAD * max(float(usual), _LEAST_USUAL)
+        self._likeness = Likeness(matcher.templates, stored)
         self._usable = [chain[0].template for chain in chains]
         heard = {part.word for chain in chains for part in chain}
         self.recogniser.guessed = []
@@ -228,11 +216,8 @@ class TemplateTranscriber(Transcriber):
         template, step = self._matcher.templates[number], self.model.front_end.step
         ours, theirs = heard[frames].astype(np.float64), stored[template.frames].astype(np.float64)
         path = self._matcher.matching.path(ours, theirs)
-        kin = [stored[own] for own in self._kin[template.text]]
-        parts = _parts(path) if len(template.tokens) > 1 or len(theirs) > _LONG_WORD else [path]
-        clues = min((_clues(ours, theirs, kin, part) for part in parts), key=LIKENESS.dot)
-        odds = clues @ LIKENESS if clues[0] < self._farthest else _VETOED
-        likeness = float(1 / (1 + np.exp(-odds)))
+        clues, odds = self._likeness.judge(template, stored, ours, theirs, path)
+        likeness = probability(odds)
         firsts, lasts = _shares(path, np.subtract(template.edges[:-1], template.edges[0]))
         times = (step * np.column_stack([frames[firsts], frames[lasts] + 1])).tolist()
         right = round(sure * likeness if self._matcher.commands else sure, 3)
@@ -278,7 +263,7 @@ class TemplateTranscriber(Transcriber):
                 return False
         lengths = [len(one.warp.heard) for one in phrase if one.warp]
         odds = np.average([one.odds for one in phrase], weights=lengths)
-        return bool(1 / (1 + np.exp(-odds)) >= self._matcher.reject)
+        return probability(float(odds)) >= self._matcher.reject
 
 
 def _own_features(matcher: TemplateMatcher, model: Model) -> Doubles:
@@ -324,37 +309,6 @@ def _without_rejected(
         if first not in kept:
             words[(words >= 0) & (first <= middles) & (middles < end)] = NO_WORD
     return lattice._replace(words=words)
-
-
-def _parts(path: Array) -> list[Array]:
-    """They overlap by two thirds."""
-    spare = max(len(path) - _PART_STEPS, 0)
-    firsts = np.linspace(0, spare, 1 + 3 * spare // _PART_STEPS).astype(int)
-    return [path[first : first + _PART_STEPS] for first in firsts.tolist()]
-
-
-def _clues(heard: Doubles, template: Doubles, kin: list[Floats], path: Array) -> Doubles:
-    """For a part of the path. `kin` are all the command's templates."""
-    (first, low), (end, high) = path[0], path[-1] + 1
-    heard, template, path = heard[first:end], template[low:high], path - path[0]
-    apart = distances(heard, template)
-    along = apart[path[:, 0], path[:, 1]]
-    nearest = distances(heard, np.concatenate(kin)).min(axis=1)
-    span = min(_WORST_SPAN, len(along))
-    worst = np.convolve(along, np.full(span, 1 / span), "valid").max()
-    least = worst - _SLACK  # the right sounds in the wrong order must not pass
-    return np.array(
-        [
-            along.mean(),
-            worst,
-            min(apart.mean(), _MOST_CHANCE),  # what chance gives
-            max(apart.min(axis=0).mean(), least),  # grows if a sound of the template is missing
-            max(nearest.mean(), least),  # and this, if the speech has one too many
-            1 / min(len(kin), 4),  # fewer templates leave more room between them
-            abs(np.log(len(heard) / len(template))),
-            1.0,
-        ]
-    )
 
 
 def _shares(path: Array, starts: Array) -> tuple[Array, Array]:
