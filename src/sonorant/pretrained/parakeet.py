@@ -4,7 +4,6 @@ import json
 import threading
 from collections.abc import Sequence
 from contextlib import nullcontext
-from math import prod
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +11,7 @@ import numpy as np
 from sonorant.pretrained.languages import foreign_tokens
 from sonorant.pretrained.log_mel import HOP, RATE, log_mel
 from sonorant.pretrained.runtime import CPU, Session, best_provider, open_session
+from sonorant.pretrained.spelling import spell
 from sonorant.pretrained.store import converted
 from sonorant.pretrained.transducer import NO_HINTS, Emission, Hints, Transducer
 from sonorant.pretrained.vocabulary import Vocabulary
@@ -21,7 +21,6 @@ from sonorant.types import Floats, Progress, no_progress
 _SHORTEST = RATE // 20
 _PEAK = 0.5  # quieter pieces are raised to it, clear of the floor under the features
 _PADDING = 3  # frames
-_SURE = 0.9
 
 
 class Parakeet:
@@ -85,56 +84,3 @@ class Parakeet:
             if emissions := self._transducer.decode(self.encode(padded), hints):
                 return [e._replace(frame=e.frame - before * _PADDING) for e in emissions]
         return []
-
-
-def spell(
-    emissions: Sequence[Emission], tokens: Sequence[str], step: float, duration: float
-) -> list[Word]:
-    """Words with their punctuation. Each lasts some time, within `duration`, and none overlap."""
-    groups: list[list[Emission]] = []
-    for emission in emissions:
-        if tokens[emission.token].startswith(" ") or not groups:
-            groups.append([])
-        groups[-1].append(emission)
-
-    words: list[Word] = []
-    for group in groups:
-        text = "".join(tokens[emission.token] for emission in group).strip()
-        spoken = [e for e in group if any(map(str.isalnum, tokens[e.token]))]
-        if not spoken:
-            if words:
-                last = words.pop()
-                words.append(Word(last.text + text, last.start, last.end, last.confidence))
-            continue
-        start, end = group[0].frame, spoken[-1].frame + max(spoken[-1].duration, 1)
-        confidence = prod(emission.probability for emission in spoken)
-        words.append(Word(text, start * step, end * step, confidence))
-        for term in filter(None, (emission.ends_term for emission in group)):
-            _respell(words, term)
-    return _in_order(words, duration)
-
-
-def _respell(words: list[Word], term: str) -> None:
-    """Give the last words the user's capitals, unless "Mark" was surely the common word."""
-    parts = term.split()
-    for index, part in enumerate(parts, len(words) - len(parts)):
-        word = words[max(index, 0)]
-        common = len(parts) == 1 and part.istitle() and (word.confidence or 0) > _SURE
-        if not (common or part.islower()) and word.text.lower().startswith(part.lower()):
-            words[index] = Word(
-                part + word.text[len(part) :], word.start, word.end, word.confidence
-            )
-
-
-def _in_order(words: list[Word], duration: float) -> list[Word]:
-    least = min(0.02, duration / max(len(words), 1))
-    starts: list[float] = []
-    for word in words:
-        starts.append(max(word.start, starts[-1] + least if starts else 0.0))
-    ordered, limit = [], duration
-    for word, start in zip(words[::-1], starts[::-1], strict=True):
-        start = max(min(start, limit - least), 0.0)
-        end = min(max(word.end, start + least), limit)
-        ordered.append(Word(word.text, start, end, word.confidence))
-        limit = start
-    return ordered[::-1]
