@@ -8,7 +8,7 @@ import numpy as np
 
 from sonorant.lm.guided import Guided, guide_for, refuse_closed, stored_guide
 from sonorant.lm.material import Material
-from sonorant.lm.stored import stored_indices
+from sonorant.lm.stored_values import stored_indices
 from sonorant.lm.text import BEGIN_ID, END_ID, MARKERS, Text
 from sonorant.lm.training import train_ngram
 from sonorant.lm.word_classes import Classing, stored_classes, without_gaps

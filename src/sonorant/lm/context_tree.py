@@ -10,7 +10,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from sonorant.lm.stored import stored_indices
+from sonorant.lm.stored_values import stored_indices
 from sonorant.ngram.kneser_ney import discounts_of
 from sonorant.ngram.model import MAX_ORDER, find_keys, narrowed, node_keys
 from sonorant.types import Array, Doubles, Ints, State

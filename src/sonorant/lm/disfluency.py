@@ -15,7 +15,7 @@ import numpy as np
 from sonorant.jit import kernel
 from sonorant.lm.guided import Guided, refuse_closed, stored_guide
 from sonorant.lm.material import DEFAULT_ORDER, Material
-from sonorant.lm.stored import stored_indices, stored_numbers
+from sonorant.lm.stored_values import stored_indices, stored_numbers
 from sonorant.lm.text import (
     BEGIN_ID,
     END_ID,

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from sonorant.errors import UsageError
 from sonorant.lm.material import DEFAULT_ORDER, Material
-from sonorant.lm.stored import stored_words
+from sonorant.lm.stored_values import stored_words
 from sonorant.lm.text import Text, by_sentence, numbered, word_labels
 from sonorant.lm.training import train_ngram
 from sonorant.ngram.model import NgramModel

@@ -9,7 +9,8 @@ from typing import ClassVar, Self
 import numpy as np
 
 from sonorant.lm.language_model import LanguageModel, passes, spells
-from sonorant.lm.stored import MIXTURE, packed, stored_numbers, unpacked
+from sonorant.lm.stored import MIXTURE, packed, unpacked
+from sonorant.lm.stored_values import stored_numbers
 from sonorant.lm.text import by_sentence
 from sonorant.lm.weights import part_probabilities
 from sonorant.ngram.mixing import mix

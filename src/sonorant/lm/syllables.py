@@ -17,7 +17,7 @@ from sonorant.choices import check_range
 from sonorant.jit import kernel
 from sonorant.lm.guided import refuse_closed, stored_guide
 from sonorant.lm.material import Material
-from sonorant.lm.stored import stored_words
+from sonorant.lm.stored_values import stored_words
 from sonorant.lm.text import MARKERS, UNKNOWN_ID, Text, by_sentence, word_labels
 from sonorant.lm.training import train_ngram
 from sonorant.ngram.model import UNKNOWN, NgramModel

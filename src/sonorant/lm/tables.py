@@ -13,7 +13,7 @@ import numpy as np
 
 from sonorant.jit import kernel
 from sonorant.lm.context_tree import ContextTree, key_steps, stored_keys
-from sonorant.lm.stored import stored_numbers
+from sonorant.lm.stored_values import stored_numbers
 from sonorant.ngram.model import node_keys
 from sonorant.types import Array, Doubles, Ints, State
 

@@ -16,7 +16,7 @@ from sonorant.jit import kernel
 from sonorant.lm.context_tree import ContextTree, Events, Shares
 from sonorant.lm.guided import Guided, guide_for, refuse_closed, stored_guide
 from sonorant.lm.material import Material
-from sonorant.lm.stored import stored_numbers
+from sonorant.lm.stored_values import stored_numbers
 from sonorant.lm.text import BEGIN_ID, earlier
 from sonorant.ngram.kneser_ney import discounts_of
 from sonorant.types import Array, Doubles, Ints, State

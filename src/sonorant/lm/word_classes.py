@@ -8,7 +8,7 @@ import numpy as np
 from sonorant.choices import check_range
 from sonorant.lm.conllu import parse_conllu
 from sonorant.lm.material import TAGGED, Material
-from sonorant.lm.stored import stored_indices
+from sonorant.lm.stored_values import stored_indices
 from sonorant.lm.text import MARKERS, UNKNOWN_ID, Text
 from sonorant.ngram.exchange import exchange
 from sonorant.types import Ints

@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 
 from sonorant.lm.guided import Guided, stored_guide
-from sonorant.lm.stored import stored_indices, stored_numbers
+from sonorant.lm.stored_values import stored_indices, stored_numbers
 from sonorant.lm.syntax.chart import MAX_WORDS, Chart, Grammar, new_chart
 from sonorant.lm.syntax.derivation import MAX_SYMBOLS, Symbols
 from sonorant.lm.syntax.events import COLUMNS, TOP, Events, joined
