@@ -35,12 +35,7 @@ def assessment_page(assessment: Assessment, audio: Audio, *, title: str) -> str:
         spell=lambda phone: spellings.get(base_phone(phone), base_phone(phone)),
         example=lambda phone: examples.get(base_phone(phone), "").split("|"),
         pieces=pieces,
-        data={
-            "duration": duration,
-            "rate": sound.RATE,
-            "pieceSeconds": sound.PIECE_SECONDS,
-            "overlapSeconds": sound.OVERLAP_SECONDS,
-        },
+        data=sound.player_settings(duration),
     )
 
 

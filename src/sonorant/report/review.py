@@ -21,13 +21,7 @@ def review_page(transcript: Transcript, audio: Audio, *, title: str) -> str:
     pieces, duration = sound.encode_pieces(audio)
     ranked = enumerate(places(transcript))
     listed = [place for n, place in ranked if n < _LISTED or place.status != Status.ALIGNED]
-    data = {
-        "duration": duration,
-        "rate": sound.RATE,
-        "pieceSeconds": sound.PIECE_SECONDS,
-        "overlapSeconds": sound.OVERLAP_SECONDS,
-        "lanes": _lanes(transcript, duration),
-    }
+    data = sound.player_settings(duration) | {"lanes": _lanes(transcript, duration)}
     return render_page(
         "page.html", title=title, transcript=transcript, places=listed, data=data, pieces=pieces
     )

@@ -4,6 +4,7 @@ import io
 from base64 import b64encode
 from collections.abc import Iterator
 from itertools import takewhile
+from typing import Any
 
 import av
 import numpy as np
@@ -40,6 +41,12 @@ def encode_pieces(audio: Audio) -> tuple[list[str], float]:
     _check_length(audio, audio.info().duration or 0.0)
     encoded = list(parallel_map(_encode, excerpts()))
     return encoded, duration
+
+
+def player_settings(duration: float) -> dict[str, Any]:
+    """What sound.js needs to know of the pieces."""
+    pieces = {"pieceSeconds": PIECE_SECONDS, "overlapSeconds": OVERLAP_SECONDS}
+    return {"duration": duration, "rate": RATE, **pieces}
 
 
 def _check_length(audio: Audio, duration: float) -> None:
