@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import av
 import numpy as np
@@ -31,6 +31,8 @@ _SHORTFALL = 0.25  # headers count the encoder's padding too
 # Other formats' durations may be estimates from the bit rate.
 _EXACT_LENGTHS = {"flac", "mov", "matroska", "aiff", "caf", "nistsphere", "wv", "ogg"}
 _LONGEST_OGG_PAGE = 65307
+# Before version 19, PyAV stops at a tag that is not UTF-8 unless it is given this option.
+_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if int(av.__version__[:2]) < 19 else {}
 
 
 @contextmanager
@@ -40,8 +42,8 @@ def ffmpeg_source(file: BinaryIO, path: Path, report: Report) -> Iterator[Source
             file,
             "r",
             container_options=_OPTIONS,
-            metadata_errors="replace",
             buffer_size=_BUFFER_BYTES,
+            **_TAGS,
         ) as container:
             streams = [s for s in container.streams.audio if s.codec_context is not None]
             if not streams:
