@@ -6,11 +6,11 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from sonorant.pretrained.spelling import spell
 
 from sonorant.errors import UsageError
 from sonorant.pretrained import transducer
 from sonorant.pretrained.languages import foreign_tokens
+from sonorant.pretrained.spelling import spell
 from sonorant.pretrained.transducer import Emission, Hints, Transducer
 from sonorant.pretrained.vocabulary import Vocabulary
 
