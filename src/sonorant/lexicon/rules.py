@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 
 from sonorant.errors import SonorantError
+from sonorant.lexicon.class_files import numbered_lines
 from sonorant.lexicon.dictionary import Pronunciation, ranked
-from sonorant.lexicon.phones import CLASS_NAMES, base_phone, classes_of, numbered_lines
+from sonorant.lexicon.phones import CLASS_NAMES, base_phone, classes_of
 from sonorant.types import State, StrPath
 
 MAX_RULES = 1000

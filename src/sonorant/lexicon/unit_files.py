@@ -9,9 +9,9 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from pathlib import Path
 
 from sonorant.errors import UsageError
+from sonorant.lexicon.class_files import numbered_lines
 from sonorant.lexicon.inventory import Parts, joined
 from sonorant.lexicon.lexicon import Lexicon
-from sonorant.lexicon.phones import numbered_lines
 from sonorant.lexicon.syllables import Phones
 from sonorant.text.tokens import normalise
 

@@ -14,9 +14,10 @@ from sonorant.choices import check_name
 from sonorant.corpus.layouts import Corpus, Recording, read_corpus, read_transcripts
 from sonorant.errors import SonorantError, UsageError
 from sonorant.files import atomic_write
+from sonorant.lexicon.class_files import read_classes
 from sonorant.lexicon.dictionary import read_dictionary
 from sonorant.lexicon.lexicon import Lexicon, build_lexicon
-from sonorant.lexicon.phones import base_phone, read_classes
+from sonorant.lexicon.phones import base_phone
 from sonorant.lexicon.rules import read_rules
 from sonorant.lm.training import sentences_of, stored_language_model
 from sonorant.model.file import ENGLISH, is_model, load_model, save_model
