@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from sonorant.text.numbers import primary_language
+from sonorant.text.languages import primary_language
 
 # For each language: articles | conjunctions and relative pronouns | prepositions
 _FUNCTION_WORDS = {

@@ -12,7 +12,7 @@ from typing import Any
 from sonorant.errors import UsageError
 from sonorant.lexicon.dictionary import Pronunciation, ranked
 from sonorant.lexicon.phones import manner
-from sonorant.text.numbers import primary_language
+from sonorant.text.languages import primary_language
 
 _USUAL_VOICES = {"en": "en-us", "fr": "fr-fr", "zh": "cmn", "no": "nb"}
 _TONAL = ("cmn", "yue", "hak", "vi", "th", "shn", "my")

@@ -20,7 +20,7 @@ from sonorant.lexicon.lithuanian.spelling import Lithuanian, halves
 from sonorant.lexicon.misfit import not_english, other_script, scripts
 from sonorant.lexicon.phones import base_phone, classes_of, is_arpabet, nearest_phone
 from sonorant.lexicon.rules import Rule, with_variants
-from sonorant.text.numbers import primary_language
+from sonorant.text.languages import primary_language
 from sonorant.text.tokeniser import Tokeniser
 from sonorant.text.tokens import Token, is_letter, unaccented
 from sonorant.types import State

@@ -12,7 +12,7 @@ import numpy as np
 from sonorant.lexicon.dictionary import Dictionary
 from sonorant.lexicon.lexicon import Lexicon
 from sonorant.lexicon.phones import base_phone, classes_of, has_primary_stress, manner
-from sonorant.text.numbers import primary_language
+from sonorant.text.languages import primary_language
 
 Phones = tuple[str, ...]
 

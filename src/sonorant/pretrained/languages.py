@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from sonorant.errors import UsageError
-from sonorant.text.numbers import primary_language
+from sonorant.text.languages import primary_language
 from sonorant.types import Ints
 
 _BY_SCRIPT = {

@@ -25,7 +25,7 @@ from sonorant.tasks.align import align
 from sonorant.tasks.batch import Results
 from sonorant.tasks.choose_recogniser import Pretrained, choose_recogniser
 from sonorant.tasks.transcribe import as_shown, transcribe
-from sonorant.text.numbers import primary_language
+from sonorant.text.languages import differ, primary_language
 from sonorant.transcript import Transcript
 from sonorant.types import StrPath, no_progress
 
@@ -148,8 +148,8 @@ class Engine:
 
 
 def _check_language(model: Model, language: str | None) -> None:
-    wanted, own = primary_language(language), primary_language(model.lexicon.language)
-    if wanted and own and wanted != own:
+    if differ(language, model.lexicon.language):
+        own = primary_language(model.lexicon.language)
         remedy = "Start the server with a model for that language."
         raise SonorantError(f"the server's model is for '{own}', not '{language}'", remedy)
 

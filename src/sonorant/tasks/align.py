@@ -20,7 +20,7 @@ from sonorant.tasks.choose_model import fitting_model, with_rules
 from sonorant.tasks.corpus_alignment import CorpusAlignment
 from sonorant.tasks.extra_tiers import ExtraTiers, tier_names
 from sonorant.tasks.utterances import report_unknown_words
-from sonorant.text.numbers import primary_language
+from sonorant.text.languages import primary_language
 from sonorant.transcript import Transcript, Utterance
 from sonorant.types import Array, Progress, StrPath, no_progress
 

@@ -9,7 +9,7 @@ from sonorant.lexicon.lexicon import split_language
 from sonorant.lexicon.phones import base_phone
 from sonorant.model.file import ENGLISH, load_model
 from sonorant.model.model import Model
-from sonorant.text.numbers import primary_language
+from sonorant.text.languages import differ, primary_language
 from sonorant.types import StrPath
 
 _WORDS_SHOWN = 5
@@ -27,7 +27,7 @@ def fitting_model(
         return None
     chosen = load_model(ENGLISH if model is None else model)
     own = primary_language(chosen.lexicon.language)
-    if wanted and own and wanted != own:
+    if differ(wanted, own):
         raise UsageError(
             f"the model is for the language '{own}', not '{language}'",
             "Leave out --model, and one is trained on the corpus.",

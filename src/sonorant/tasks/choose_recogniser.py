@@ -13,7 +13,7 @@ from sonorant.files import read_text
 from sonorant.pretrained.languages import known_language
 from sonorant.pretrained.recogniser import PretrainedRecogniser
 from sonorant.pretrained.store import DEFAULT
-from sonorant.text.numbers import primary_language
+from sonorant.text.languages import differ, primary_language
 from sonorant.types import Progress, StrPath, no_progress
 
 if TYPE_CHECKING:
@@ -97,8 +97,8 @@ def _own_model(source: StrPath | Model, language: str | None) -> Model:
     from sonorant.model.file import load_model
 
     model = load_model(source)
-    wanted, own = primary_language(language), primary_language(model.lexicon.language)
-    if wanted and own and wanted != own:
+    if differ(language, model.lexicon.language):
+        own = primary_language(model.lexicon.language)
         remedy = "Name another model, or make one with `sonorant train`."
         raise UsageError(f"the model is for the language {own!r}, not {language!r}", remedy)
     return model

@@ -145,7 +145,7 @@ def _terms(text: str, language: str | None) -> list[str]:
 
 def _pronouncer(language: str | None) -> str | None:
     from sonorant.retrieval.sounds import ENGLISH, LETTERS
-    from sonorant.text.numbers import primary_language
+    from sonorant.text.languages import primary_language
 
     if language is None or primary_language(language) == ENGLISH:
         return language and ENGLISH

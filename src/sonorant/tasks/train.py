@@ -28,7 +28,7 @@ from sonorant.tasks.examples import read_examples
 from sonorant.tasks.shared_work import SharedWork
 from sonorant.tasks.train_methods import Methods, choose_methods
 from sonorant.tasks.utterances import mismatch
-from sonorant.text.numbers import primary_language
+from sonorant.text.languages import primary_language
 from sonorant.training.conventions import learn_conventions
 from sonorant.training.discriminative import DISCRIMINATIVE
 from sonorant.training.method import AcousticMethod

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from sonorant.text.numbers import primary_language
+from sonorant.text.languages import primary_language
 from sonorant.text.tokens import normalise
 from sonorant.transcript import Utterance, Word
 

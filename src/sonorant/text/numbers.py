@@ -9,12 +9,6 @@ if TYPE_CHECKING:
 
 MAX_DIGITS = 15  # longer numbers are read digit by digit
 
-# Codes of espeak-ng and ISO 639-3, and those that CLDR files under another name.
-_ALIASES = {
-    "cmn": "zh", "zho": "zh", "nb": "no", "eng": "en", "nld": "nl", "deu": "de", "fra": "fr",
-    "spa": "es", "ita": "it", "por": "pt", "rus": "ru", "pol": "pl", "ces": "cs", "lit": "lt",
-    "ell": "el", "swe": "sv", "jpn": "ja", "english": "en",
-}  # fmt: skip
 _SIGNS = ("%", ",", "€", "$", "&")
 _SIGN_WORDS = {
     "cs": ("procent|procenta", "celá|celých", "eur|euro", "dolarů", "a"),
@@ -38,14 +32,6 @@ _NUMBER = re.compile(
     r"(?:(?P<after>[$€£¥%])|-?(?P<ending>[^\W\d]{1,4}|°))?"
 )
 _ORDINAL_ENDING = re.compile("e|er|re|ère|ème|de|ste|te|ter|[oaºª°]|[а-я]{1,3}|ος|η|ο")
-
-
-def primary_language(code: str | None) -> str | None:
-    """The bare language of a code: en for en-US, zh for cmn, lt for lt:stress=no."""
-    if not code:
-        return None
-    language = re.split("[-_:]", code.lower())[0]
-    return _ALIASES.get(language, language)
 
 
 @cache

@@ -9,8 +9,9 @@ from heapq import nsmallest
 from itertools import chain, groupby
 
 from sonorant.text.english import EnglishSpeller
+from sonorant.text.languages import primary_language
 from sonorant.text.lithuanian import LithuanianSpeller
-from sonorant.text.numbers import Speller, primary_language
+from sonorant.text.numbers import Speller
 from sonorant.text.tokens import APOSTROPHES, Reading, Token, is_letter, normalise
 
 MAX_READINGS = 8
