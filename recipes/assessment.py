@@ -24,9 +24,9 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.neural_network import MLPClassifier
 
 import sonorant
+from sonorant.acoustic.affine import Affine
 from sonorant.acoustic.network import Network
 from sonorant.acoustic.network_training import Standardiser
-from sonorant.acoustic.pca import Affine
 from sonorant.archive import read_archive, write_archive
 from sonorant.corpus.layouts import read_corpus
 from sonorant.lexicon.phones import base_phone, has_primary_stress

@@ -5,6 +5,7 @@ import pytest
 from scipy.optimize import rosen, rosen_der
 from scipy.special import log_softmax, logsumexp
 
+from sonorant.acoustic.affine import Affine
 from sonorant.acoustic.conjugate_gradient import scaled_conjugate_gradient
 from sonorant.acoustic.gmm import Gmm
 from sonorant.acoustic.hybrid import Hybrid
@@ -17,7 +18,6 @@ from sonorant.acoustic.network_training import (
     fit_layers,
     random_layers,
 )
-from sonorant.acoustic.pca import Affine
 from sonorant.acoustic.scaling import Scaling
 
 DELAYS = ((-1, 0, 1), (-3, 0, 3), (-6, 0))

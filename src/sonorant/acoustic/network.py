@@ -6,7 +6,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from sonorant.acoustic.pca import Affine
+from sonorant.acoustic.affine import Affine
 from sonorant.types import Floats, Ints, State
 
 Layers = Sequence[Any]  # each an `Affine`, or in training a quicker function like it

@@ -10,10 +10,10 @@ import numpy as np
 import optax
 from jax.flatten_util import ravel_pytree
 
+from sonorant.acoustic.affine import Affine
 from sonorant.acoustic.conjugate_gradient import scaled_conjugate_gradient
 from sonorant.acoustic.network import Wiring, last_hidden, output
 from sonorant.acoustic.network_training import Batch, Learning, Lessons, Loss
-from sonorant.acoustic.pca import Affine
 from sonorant.types import Doubles
 
 Epochs = Iterator[tuple[int, list[Affine]]]

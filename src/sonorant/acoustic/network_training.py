@@ -11,8 +11,8 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from sonorant.acoustic.affine import Affine
 from sonorant.acoustic.network import Network, Wiring
-from sonorant.acoustic.pca import Affine
 from sonorant.errors import UsageError
 from sonorant.types import Array, Floats, Ints, Progress, no_progress
 

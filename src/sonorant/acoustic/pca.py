@@ -1,28 +1,9 @@
-"""Principal components, and the affine map that they and other projections share."""
-
-from typing import NamedTuple
+"""Principal components."""
 
 import numpy as np
 
-from sonorant.types import Doubles, Floats, State
-
-
-class Affine(NamedTuple):
-    matrix: Floats  # (inputs, outputs)
-    shift: Floats
-
-    def __call__(self, frames: Floats) -> Floats:
-        return frames @ self.matrix + self.shift
-
-    def state(self) -> State:
-        return self._asdict()
-
-    @classmethod
-    def from_state(cls, state: State) -> "Affine":
-        matrix, shift = (state[key].astype(np.float32) for key in cls._fields)
-        if matrix.ndim != 2 or shift.shape != matrix.shape[1:]:
-            raise ValueError("its projection is inconsistent")
-        return cls(matrix, shift)
+from sonorant.acoustic.affine import Affine
+from sonorant.types import Doubles, Floats
 
 
 def principal_axes(covariance: Doubles, size: int) -> Doubles:

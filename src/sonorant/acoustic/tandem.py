@@ -6,8 +6,8 @@ from typing import ClassVar, Self
 import numpy as np
 
 from sonorant.acoustic.acoustic_model import ACOUSTIC_MODELS, AcousticModel, Observed
+from sonorant.acoustic.affine import Affine
 from sonorant.acoustic.gmm import Gmm
-from sonorant.acoustic.pca import Affine
 from sonorant.acoustic.scaling import Scaling
 from sonorant.choices import imported
 from sonorant.types import Floats, Ints, State

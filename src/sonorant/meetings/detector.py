@@ -9,9 +9,9 @@ from typing import Self
 
 import numpy as np
 
+from sonorant.acoustic.affine import Affine
 from sonorant.acoustic.gmm import Gmm
 from sonorant.acoustic.network import Network
-from sonorant.acoustic.pca import Affine
 from sonorant.archive import read_archive
 from sonorant.errors import UsageError
 from sonorant.features.context import derivatives, project

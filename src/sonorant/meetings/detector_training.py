@@ -4,11 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from sonorant.acoustic.affine import Affine
 from sonorant.acoustic.estimator import GmmEstimator
 from sonorant.acoustic.gmm import Gmm, Occupancy
 from sonorant.acoustic.moments import gather_moments
 from sonorant.acoustic.network_training import train_network
-from sonorant.acoustic.pca import Affine, pca
+from sonorant.acoustic.pca import pca
 from sonorant.acoustic.transforms import lda
 from sonorant.meetings.cues import Cues
 from sonorant.meetings.detector import EDGE, STATES, Detector, in_context

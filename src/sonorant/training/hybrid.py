@@ -7,6 +7,7 @@ from typing import ClassVar, Literal
 
 import numpy as np
 
+from sonorant.acoustic.affine import Affine
 from sonorant.acoustic.hybrid import Hybrid
 from sonorant.acoustic.network import Network, Wiring
 from sonorant.acoustic.network_training import (
@@ -16,7 +17,6 @@ from sonorant.acoustic.network_training import (
     random_layers,
     require_jax,
 )
-from sonorant.acoustic.pca import Affine
 from sonorant.acoustic.scaling import Scaling
 from sonorant.choices import check_range
 from sonorant.errors import UsageError

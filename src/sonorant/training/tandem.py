@@ -9,8 +9,9 @@ from typing import ClassVar, Literal
 import numpy as np
 
 from sonorant.acoustic.acoustic_model import AcousticModel, Observed
+from sonorant.acoustic.affine import Affine
 from sonorant.acoustic.gmm import Gmm
-from sonorant.acoustic.pca import Affine, pca
+from sonorant.acoustic.pca import pca
 from sonorant.acoustic.tandem import TandemModel, outputs, tandem_features
 from sonorant.acoustic.transforms import mllt
 from sonorant.choices import check_range, choose
