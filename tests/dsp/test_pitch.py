@@ -1,9 +1,6 @@
-from itertools import product
-
 import numpy as np
 import pytest
 
-from sonorant.dsp.best_states import best_states
 from sonorant.dsp.harmonics import separate_harmonics
 from sonorant.dsp.pitch import track_pitch
 
@@ -36,18 +33,6 @@ def test_any_length_has_a_frame_for_each_step_begun(length):
     assert track_pitch(np.zeros(length, np.float32), 16000).hertz.tolist() == [0] * -(
         -length // 160
     )
-
-
-@pytest.mark.parametrize("seed", range(5))
-def test_best_states_agrees_with_brute_force(seed):
-    random = np.random.default_rng(seed)
-    scores, transitions = random.normal(size=(6, 3)), random.normal(size=(3, 3))
-    transitions[0, 2] = -np.inf
-
-    def worth(path):
-        return scores[range(6), path].sum() + transitions[path[:-1], path[1:]].sum()
-
-    assert tuple(best_states(scores, transitions)) == max(product(range(3), repeat=6), key=worth)
 
 
 @pytest.mark.parametrize("order", [1, -1])

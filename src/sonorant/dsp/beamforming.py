@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from sonorant.dsp.best_states import best_states
 from sonorant.dsp.correlation import at_lags, peak, phase_transform
 from sonorant.dsp.stft import Spectra, istft, stft
+from sonorant.search.best_states import best_states
 from sonorant.types import Array, Floats
 
 _SIZE, _HOP = 4096, 1024  # samples: long beside the delays, which are undone as turns of phase

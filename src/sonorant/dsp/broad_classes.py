@@ -8,11 +8,11 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from sonorant.audio import Audio
-from sonorant.dsp.best_states import best_states
 from sonorant.dsp.class_weights import THRESHOLDS, WEIGHTS
 from sonorant.dsp.end_points import muted_frames, runs
 from sonorant.dsp.pitch import autocorrelation
 from sonorant.dsp.stft import power, stft, windows
+from sonorant.search.best_states import best_states
 from sonorant.transcript import Mark
 from sonorant.types import Array, Floats, Ints
 

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sonorant.dsp.best_states import best_states
 from sonorant.dsp.stft import Spectra, hann, windows
 from sonorant.jit import kernel
+from sonorant.search.best_states import best_states
 from sonorant.types import Floats
 
 STEP = 0.01

@@ -6,7 +6,6 @@ from itertools import combinations, pairwise
 
 import numpy as np
 
-from sonorant.dsp.best_states import best_states
 from sonorant.meetings.room.clustering import (
     NO_LINKS,
     Groups,
@@ -20,6 +19,7 @@ from sonorant.meetings.room.frames import frames_in, runs
 from sonorant.meetings.room.listening import Evidence, Window
 from sonorant.meetings.room.voices import CHUNK, bundled_voices, colour
 from sonorant.pretrained.segmentation import CLASSES
+from sonorant.search.best_states import best_states
 from sonorant.types import Array, Bools, Doubles, Floats, Ints
 
 _SHORTEST = frames_in(0.4)  # of a stretch that is clustered

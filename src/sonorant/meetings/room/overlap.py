@@ -11,8 +11,8 @@ import numpy as np
 
 from sonorant.acoustic.network import Network
 from sonorant.archive import read_archive
-from sonorant.dsp.best_states import best_states
 from sonorant.meetings.room.frames import averaged, frames_in, widened
+from sonorant.search.best_states import best_states
 from sonorant.types import Array, Floats, Ints, State
 
 FILE = Path(__file__).parent / "data" / "overlap.model"

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from sonorant.dsp.best_states import best_states
 from sonorant.dsp.spatial import fit_sources, source_shares
 from sonorant.dsp.stft import Spectra, stft
 from sonorant.meetings.room.frames import HOP, anyone, averaged, frames_in, runs, widened
 from sonorant.meetings.room.microphones import Microphones
 from sonorant.parallel import parallel_map
+from sonorant.search.best_states import best_states
 from sonorant.types import Array, Bools, Floats, Progress, no_progress
 
 SIZE = 4 * HOP  # samples in a window

@@ -11,7 +11,6 @@ from typing import NamedTuple
 import numpy as np
 
 from sonorant.acoustic.network import Network
-from sonorant.dsp.best_states import Known
 from sonorant.model.hmms import FIRST_PHONE, PAUSE
 from sonorant.model.learner.ear import (
     BANK,
@@ -24,6 +23,7 @@ from sonorant.model.learner.ear import (
 from sonorant.model.model import Model
 from sonorant.model.speech import Match, Speech
 from sonorant.model.text_graph import UNTRANSCRIBED, Tolerance
+from sonorant.search.best_states import KnownScores
 from sonorant.search.graph import chain
 from sonorant.search.trellis import viterbi
 from sonorant.text.tokens import Token
@@ -80,7 +80,7 @@ class Reader:
         if not self._ear:
             posteriors = np.exp(np.maximum(_SHARPNESS * scores, -40)).T @ self._means
             posteriors /= posteriors.sum(axis=1, keepdims=True)
-        speech.features, speech.scorer = [scores.T], Known(len(states))
+        speech.features, speech.scorer = [scores.T], KnownScores(len(states))
         return Hearing(model, speech, scores, posteriors, self._bases)
 
 

@@ -10,7 +10,7 @@ from sonorant.types import Array, Floats, Ints
 
 
 @dataclass(frozen=True)
-class Known:
+class KnownScores:
     """A `Scorer` whose frames are the scores."""
 
     state_count: int
@@ -33,7 +33,7 @@ def best_states(scores: Array, transitions: Array, *, beam: float = 1e4) -> Ints
     sources, targets = (ends.astype(np.int32) for ends in np.nonzero(weights > -np.inf))
     states = np.array([SILENT, *range(count), SILENT], np.int32)
     graph = make_graph(states, states, sources, targets, weights[sources, targets])
-    path = viterbi(graph, Known(count), np.asarray(scores, np.float32), beam=beam)
+    path = viterbi(graph, KnownScores(count), np.asarray(scores, np.float32), beam=beam)
     if path is None:
         raise ValueError("no path fits the scores")
     return states[path.nodes]
