@@ -12,7 +12,7 @@ import numpy as np
 
 from sonorant.errors import SonorantError
 from sonorant.files import read_text
-from sonorant.ngram.model import integers, narrowed
+from sonorant.ngram.packing import integers, narrowed
 from sonorant.text.tokens import normalise
 from sonorant.types import Array, State, StrPath
 

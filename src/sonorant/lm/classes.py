@@ -12,7 +12,8 @@ from sonorant.lm.stored_values import stored_indices
 from sonorant.lm.text import BEGIN_ID, END_ID, MARKERS, Text
 from sonorant.lm.training import train_ngram
 from sonorant.lm.word_classes import Classing, stored_classes, without_gaps
-from sonorant.ngram.model import NgramModel, narrowed
+from sonorant.ngram.model import NgramModel
+from sonorant.ngram.packing import narrowed
 from sonorant.ngram.walk import score_tokens
 from sonorant.types import Array, Doubles, Ints, State
 

@@ -12,7 +12,8 @@ import numpy as np
 
 from sonorant.lm.stored_values import stored_indices
 from sonorant.ngram.kneser_ney import discounts_of
-from sonorant.ngram.model import MAX_ORDER, find_keys, narrowed, node_keys
+from sonorant.ngram.model import MAX_ORDER, find_keys, node_keys
+from sonorant.ngram.packing import narrowed
 from sonorant.types import Array, Doubles, Ints, State
 
 

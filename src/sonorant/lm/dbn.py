@@ -19,7 +19,7 @@ from sonorant.lm.material import Material
 from sonorant.lm.tables import BackoffTable, NoisyOrTable, Table
 from sonorant.lm.text import BEGIN_ID, END_ID, Text, earlier
 from sonorant.lm.word_classes import Classing, stored_classes, without_gaps
-from sonorant.ngram.model import narrowed
+from sonorant.ngram.packing import narrowed
 from sonorant.types import Array, Doubles, Ints, State
 
 Parents = tuple[str, ...]  # backing off drops the last first

@@ -27,7 +27,8 @@ from sonorant.lm.text import (
     places_in_sentence,
 )
 from sonorant.lm.training import train_ngram
-from sonorant.ngram.model import NgramModel, narrowed
+from sonorant.ngram.model import NgramModel
+from sonorant.ngram.packing import narrowed
 from sonorant.ngram.walk import score_tokens
 from sonorant.text.disfluency import is_hesitation
 from sonorant.types import Array, Bools, Doubles, Ints, State

@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 
 from sonorant.jit import kernel
+from sonorant.ngram.packing import byte_planes, from_byte_planes
 from sonorant.ngram.walk import ABSENT, score_sentences
 from sonorant.search.backoff import BackoffAutomaton
 from sonorant.types import Array, Doubles, Floats, Ints, State
@@ -142,16 +143,16 @@ class NgramModel:
         return {
             "vocabulary": self.vocabulary,
             "order": self.order,
-            "children": _planes(np.diff(self._first_children)),
-            "gaps": _planes(self.words[1:] - is_sibling * (self.words[:-1] + 1)),
-            "weights": self.weights if exact else _planes(_rounded(self.weights)),
-            "backoffs": self.backoffs if exact else _planes(_rounded(self.backoffs)),
+            "children": byte_planes(np.diff(self._first_children)),
+            "gaps": byte_planes(self.words[1:] - is_sibling * (self.words[:-1] + 1)),
+            "weights": self.weights if exact else byte_planes(_rounded(self.weights)),
+            "backoffs": self.backoffs if exact else byte_planes(_rounded(self.backoffs)),
         }
 
     @classmethod
     def from_state(cls, state: State) -> Self:
         vocabulary, order = list(state["vocabulary"]), int(state["order"])
-        children, words = _joined(state["children"]), _joined(state["gaps"])
+        children, words = from_byte_planes(state["children"]), from_byte_planes(state["gaps"])
         weights, backoffs = _logarithms(state["weights"]), _logarithms(state["backoffs"])
         size = len(children)
         if not (
@@ -225,35 +226,12 @@ def find_keys(keys: Array, wanted: Array) -> tuple[Array, Array]:
     return places, keys.take(places, mode="clip") == wanted
 
 
-def narrowed(values: Array) -> Array:
-    """Non-negative integers in the smallest type that holds them."""
-    return values.astype(np.min_scalar_type(int(values.max(initial=0))))
-
-
-def integers(stored: object) -> Array:
-    """A stored value that must be a row of integers."""
-    if not (isinstance(stored, np.ndarray) and stored.ndim == 1 and stored.dtype.kind in "iu"):
-        raise ValueError("expected a row of integers")
-    return stored
-
-
-def _planes(values: Array) -> Array:
-    """All the lowest bytes in one row, the next in another, and so on: most rows are near zero."""
-    return np.ascontiguousarray(values.astype("<i4").view(np.uint8).reshape(-1, 4).T)
-
-
-def _joined(stored: object) -> Array:
-    if isinstance(stored, np.ndarray) and stored.ndim == 2 and stored.dtype == np.uint8:
-        stored = np.ascontiguousarray(stored.T).view("<i4").ravel()
-    return integers(stored)
-
-
 def _logarithms(stored: object) -> Floats:
     if isinstance(stored, np.ndarray) and stored.ndim == 1 and stored.dtype == np.float32:
         if not (stored < np.inf).all():
             raise ValueError("a weight is not a logarithm")
         return stored
-    return np.divide(_joined(stored), -_STEPS_PER_NAT, dtype=np.float32)
+    return np.divide(from_byte_planes(stored), -_STEPS_PER_NAT, dtype=np.float32)
 
 
 def _rounded(weights: Floats) -> Array:

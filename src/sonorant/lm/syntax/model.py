@@ -18,7 +18,7 @@ from sonorant.lm.syntax.grammars import Tables, compile_grammar
 from sonorant.lm.syntax.parser import read_words
 from sonorant.lm.syntax.table import MAX_LEVELS, Sparse, Table
 from sonorant.lm.text import END_ID
-from sonorant.ngram.model import narrowed
+from sonorant.ngram.packing import narrowed
 from sonorant.parallel import parallel_map
 from sonorant.types import Doubles, Ints, State
 
