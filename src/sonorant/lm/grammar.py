@@ -124,7 +124,7 @@ class _Network:
     def __init__(self, library: _Library, language: str) -> None:
         self.arcs: list[list[Arc]] = [[], []]
         self.labels: dict[str, int] = defaultdict(count().__next__)
-        self._library, self._tokeniser = library, Tokeniser(language, lambda word: False)
+        self._library, self._tokeniser = library, Tokeniser(language)
         self._stack: list[_Use] = []
         self._used: dict[Rule, None] = {}
         self._readings = cache(self._ways_to_say)

@@ -114,5 +114,5 @@ class Material:
         if self.tokenised:
             return lambda token: tuple(token.split())
         language = self.language or evident_language(" ".join(map(" ".join, sentences[:1000])))
-        tokeniser = Tokeniser(language, self.known or (lambda word: False))
+        tokeniser = Tokeniser(language, self.known)
         return cache(Chunks(tokeniser, self.known).words)

@@ -4,8 +4,8 @@ import re
 from functools import lru_cache
 from itertools import groupby, pairwise
 
-from sonorant.text.tokeniser import is_unspaced
 from sonorant.text.tokens import is_letter, normalise, unaccented
+from sonorant.text.unspaced import is_unspaced
 
 # An apostrophe stays only before an English ending, so that "eau" is found in "l'eau".
 _ENDING = r"(?:s|t|d|m|ll|re|ve)\b"

@@ -137,7 +137,7 @@ def _terms(text: str, language: str | None) -> list[str]:
     if len(terms) <= MOST_TERMS and any(map(str.isdigit, text)):
         from sonorant.text.tokeniser import Tokeniser
 
-        tokens = Tokeniser(language or "en", lambda word: False).tokenise(text)
+        tokens = Tokeniser(language or "en").tokenise(text)
         said = (w for t in tokens if any(map(str.isdigit, t.text)) for w in t.likeliest)
         terms += [term for term in terms_of(" ".join(said)) if term not in terms]
     return terms

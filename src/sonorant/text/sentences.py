@@ -4,7 +4,8 @@ import re
 from collections.abc import Callable
 from functools import cache
 
-from sonorant.text.tokeniser import MAX_TOKEN_LENGTH, NON_SPEECH, Tokeniser
+from sonorant.text.punctuation import NON_SPEECH
+from sonorant.text.tokeniser import MAX_TOKEN_LENGTH, Tokeniser
 from sonorant.text.tokens import APOSTROPHES, Reading
 
 _STOPS = ".!?…։؟।።。！？"

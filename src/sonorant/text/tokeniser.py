@@ -1,7 +1,6 @@
 """From a user's text to tokens, each with the ways in which it may have been said."""
 
 import re
-import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache, partial
@@ -12,41 +11,16 @@ from sonorant.text.english import EnglishSpeller
 from sonorant.text.languages import primary_language
 from sonorant.text.lithuanian import LithuanianSpeller
 from sonorant.text.numbers import Speller
+from sonorant.text.punctuation import BREAK, NON_SPEECH, SPOKEN_SIGNS, peel, without_quotes
 from sonorant.text.tokens import APOSTROPHES, Reading, Token, is_letter, normalise
+from sonorant.text.unspaced import UNSPACED, unspaced_words
 
 MAX_READINGS = 8
 MAX_TOKEN_LENGTH = 200  # anything longer is no word, and is not expanded
-_LONGEST_UNSPACED_WORD = 12  # in grapheme clusters
-_QUOTE_REACH = 40  # words within which a closing quote is looked for
 _CACHED_CHUNKS = 1 << 17
 
-_EVENT = (
-    r"(?:inaudible|unintelligible|indistinct|indiscernible|unclear|crosstalk|laugh|chuckl|giggl"
-    r"|cough|sigh|sneez|sniff|breath|gasp|groan|applau|music|noise|silence|pause|static|beep"
-    r"|clears? (?:\w+ )?throat|xxx)(?:e|s|es|ed|ing|ter|se)?"
-)
-NON_SPEECH = re.compile(
-    r"(\[[^\[\]\n]{1,80}\]|<[^<>\s][^<>\n]{0,80}>|\{[^{}\n]{1,80}\}|\(\([^()\n]{0,80}\)\)"
-    r"|【[^【】\n]{1,80}】|\+\+\w{1,40}\+\+"
-    rf"|[(*](?:(?:all|both|audience|background|long|short) )?{_EVENT}(?: \w+ly| [\d:.]+)?[)*]"
-    r"|\(\d?\.\d?\))",
-    re.IGNORECASE,
-)
 _THIN_SPACE = "\xa0\u2009\u202f"
 _GROUPED_CHUNK = re.compile(rf"(?:\d[{_THIN_SPACE}](?=\d{{3}}(?!\d))|\S)+")
-# What parts two words even with no space beside it.
-_BREAK = re.compile(
-    r"--+|[—―…\u200b]|\.{2,}|(?<!\d)[–‒]|[–‒](?![\d$£€])|[;!?“”„«»|，。、；：！？「」『』（）《》་।]"
-    r"|(?<=[^\d\s])[,:]-?(?=['‘(]?\w)|(?<=\d),(?=[^\W\d])|(?<=[a-z]{2}\.)(?:-|(?=[A-Z][a-z]))"
-    r'|(?<=[a-z]{2})(?=\([a-z]{3})|(?<=[a-z]\))(?=[a-z]{3})|"(?![\u05d0-\u05ea])'
-)
-_SPOKEN_SIGNS = "%&+=@#°$£€¥₹¢×÷±§"
-_UNSPACED = (  # Thai and Lao, Myanmar, Khmer, kana, Han
-    "\u0e01-\u0e4e\u0e81-\u0ecd\u1000-\u103f\u1780-\u17d3\u3005-\u3007\u3041-\u30fa\u30fc-\u30ff"
-    "\u3400-\u9fff\uf900-\ufaff\uff66-\uff9f\U00020000-\U000323af"
-)
-_JOINS_PREVIOUS = "ゃゅょぁぃぅぇぉャュョァィゥェォーะาำະາຳ"
-_JOINS_NEXT = "เแโใไເແໂໃໄ\u17d2\u1039"
 _INITIALS = re.compile(r"(?:[^\W\d_]\.)+[^\W\d_]\.?")
 _ROMAN = re.compile("(?=..)(XL|L?X{0,3})(IX|IV|V?I{0,3})")
 _ROMAN_VALUES = {"I": 1, "V": 5, "X": 10, "L": 50}
@@ -56,12 +30,12 @@ _SCALE_WORDS = ("thousand", "million", "billion", "trillion")
 class Tokeniser:
     """Splits text for one language, preferring the words for which `known` is true."""
 
-    def __init__(self, language: str | None, known: Callable[[str], bool]) -> None:
+    def __init__(self, language: str | None, known: Callable[[str], bool] | None = None) -> None:
         code = primary_language(language)
         self._english = code == "en"
         speller = LithuanianSpeller if code == "lt" else Speller
         self._speller = EnglishSpeller() if self._english else speller(code)
-        self._known = known
+        self._known = known or (lambda word: False)
         self._chunk = {
             mixed_case: lru_cache(_CACHED_CHUNKS)(partial(self._split_chunk, mixed_case))
             for mixed_case in (False, True)
@@ -77,7 +51,7 @@ class Tokeniser:
             grouped = any(space in part for space in _THIN_SPACE)
             chunks = _GROUPED_CHUNK.findall(part) if grouped else part.split()
             if any(mark in part for mark in APOSTROPHES):
-                chunks = self._without_quotes(chunks)
+                chunks = without_quotes(chunks, self.is_elided)
             tokens += chain.from_iterable(map(split_chunk, chunks))
         if self._english and any(sign in text for sign in "$£€"):
             self._move_currencies(tokens)
@@ -86,43 +60,6 @@ class Tokeniser:
     def integer(self, digits: str) -> tuple[Reading, ...]:
         """The readings of a number that is known not to be a date or an ordinal."""
         return self._phrases(self._speller.integer(digits))
-
-    def _without_quotes(self, chunks: list[str]) -> list[str]:
-        """Take off single quotes, so that any apostrophe left at a word's edge belongs to it."""
-        words: list[str] = []
-        marked: dict[int, tuple[str, str, str]] = {}
-        for chunk in chunks:
-            if chunk.isalpha() or not any(mark in chunk for mark in APOSTROPHES):
-                words.append(chunk)
-                continue
-            for piece in _BREAK.split(chunk):
-                marked[len(words)] = _peel(piece)
-                words.append(piece)
-
-        def closed_later(start: int) -> bool:
-            for index in range(start, start + _QUOTE_REACH):
-                lead, core, trail = map(normalise, marked.get(index, ("", "", "")))
-                if "'" in lead and not core:  # parted from its word by a ! or a dash
-                    return True
-                if index > start and "'" in lead and not self.is_elided(f"'{core}"):
-                    break
-                if "'" in trail and (trail[0] != "'" or not self.is_elided(f"{core}'")):
-                    return True
-            return False
-
-        quoted = False
-        for index, (lead, core, trail) in marked.items():
-            key = normalise(core)
-            if "'" in normalise(lead):
-                elided = lead[-1] in APOSTROPHES and self.is_elided(f"'{key}")
-                if not elided or (not quoted and lead[-1] != "’" and closed_later(index)):
-                    lead, quoted = "", bool(core)
-            if quoted and "'" in normalise(trail):
-                elided = trail[0] in APOSTROPHES and self.is_elided(f"{key}'")
-                if not (elided and closed_later(index + 1)):
-                    trail, quoted = re.split(f"[{APOSTROPHES}]", trail)[0], False
-            words[index] = lead + core + trail
-        return words
 
     def is_elided(self, word: str) -> bool:
         """Whether the apostrophe at this word's edge may stand for something left out."""
@@ -145,36 +82,20 @@ class Tokeniser:
         if chunk.isascii() and (word := chunk.rstrip(",;:!?")).isalpha() and word.islower():
             return (Token(word, self._word(word)),)
         tokens: list[Token] = []
-        for piece in _BREAK.split(chunk):
-            runs = [piece] if piece.isascii() else re.split(f"([{_UNSPACED}]+)", piece)
+        for piece in BREAK.split(chunk):
+            runs = [piece] if piece.isascii() else re.split(f"([{UNSPACED}]+)", piece)
             for index, run in enumerate(runs):
                 if index % 2:
-                    tokens += (Token(word, ((normalise(word),),)) for word in self._segment(run))
+                    words = unspaced_words(run, self._known)
+                    tokens += (Token(word, ((normalise(word),),)) for word in words)
                 elif token := self._token(run, mixed_case):
                     tokens.append(token)
         return tuple(tokens)
 
-    def _segment(self, run: str) -> Iterator[str]:
-        """Cut text in a script without spaces into the longest known words, or else characters."""
-        clusters: list[str] = []
-        for character in run:
-            joins = character in _JOINS_PREVIOUS or unicodedata.category(character)[0] == "M"
-            if clusters and (joins or clusters[-1][-1] in _JOINS_NEXT):
-                clusters[-1] += character
-            else:
-                clusters.append(character)
-        start = 0
-        while start < len(clusters):
-            end = min(start + _LONGEST_UNSPACED_WORD, len(clusters))
-            while end > start + 1 and not self._known(normalise("".join(clusters[start:end]))):
-                end -= 1
-            yield "".join(clusters[start:end])
-            start = end
-
     def _token(self, piece: str, mixed_case: bool) -> Token | None:
-        lead, text, trail = _peel(piece)
+        lead, text, trail = peel(piece)
         key = normalise(text)
-        if not key or (len(key) > 1 and not key.strip(_SPOKEN_SIGNS)):
+        if not key or (len(key) > 1 and not key.strip(SPOKEN_SIGNS)):
             return None  # punctuation, or a ruled line
         if len(key) > MAX_TOKEN_LENGTH:
             return Token(text, ((key,),))
@@ -254,7 +175,7 @@ class Tokeniser:
             if piece[0].isdecimal():
                 read = self._speller.integer if piece.isdecimal() else self._speller.number
                 options = self._phrases(read(piece)) or self._groups(piece)
-            elif piece in _SPOKEN_SIGNS or piece.isnumeric():
+            elif piece in SPOKEN_SIGNS or piece.isnumeric():
                 options = self._phrases(self._speller.sign(piece))
             elif len(piece) == 1 and piece.isalpha():
                 options = ((self._letter(piece) if piece != "a" or index != 2 else piece,),)
@@ -302,8 +223,8 @@ class Tokeniser:
         for word in words:
             if len(word) == 2 and word[1] == ".":
                 yield self._letter(word[0])
-            elif not word.isascii() and re.match(f"[{_UNSPACED}]", word):
-                yield from self._segment(word)
+            elif not word.isascii() and re.match(f"[{UNSPACED}]", word):
+                yield from unspaced_words(word, self._known)
             elif "-" in word and (self._english or not self._known(word)):
                 yield from filter(None, word.split("-"))
             else:
@@ -315,22 +236,6 @@ def _said_or_spelled(
 ) -> tuple[Reading, ...]:
     """Letters with no vowel among them are more likely spelled out."""
     return (*said, spelled) if re.search("[aeiouy]|[^a-z]", letters) else (spelled, *said)
-
-
-def _peel(piece: str) -> tuple[str, str, str]:
-    """The punctuation before a word, the word, and the punctuation after it."""
-
-    def is_spoken(character: str) -> bool:
-        return character in _SPOKEN_SIGNS or (
-            unicodedata.category(character)[0] in "LMN" and character not in "ʼ\ufe0f"
-        )
-
-    start, end = 0, len(piece)
-    while start < end and not is_spoken(piece[start]):
-        start += 1
-    while end > start and not is_spoken(piece[end - 1]):
-        end -= 1
-    return piece[:start], piece[start:end], piece[end:]
 
 
 def _pieces(key: str) -> list[str]:
@@ -351,8 +256,3 @@ def _pieces(key: str) -> list[str]:
 def _roman_value(numeral: str) -> int:
     values = [_ROMAN_VALUES[letter] for letter in numeral]
     return sum(-v if v < after else v for v, after in zip(values, [*values[1:], 0], strict=True))
-
-
-def is_unspaced(word: str) -> bool:
-    """Whether it is in a script that puts no spaces between words."""
-    return bool(re.fullmatch(f"[{_UNSPACED}]+", word))

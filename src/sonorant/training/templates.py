@@ -23,8 +23,8 @@ from sonorant.model.template_frames import (
 )
 from sonorant.model.templates import STEEPEST, Matching, Template, TemplateMatcher, TimeMatching
 from sonorant.pretrained.voice import VoiceDetector
-from sonorant.text.tokeniser import is_unspaced
 from sonorant.text.tokens import Token
+from sonorant.text.unspaced import is_unspaced
 from sonorant.training.method import Gaussians
 from sonorant.training.recipe import Plan, Stage, context_free
 from sonorant.training.seed import FROM_SEED
