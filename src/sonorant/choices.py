@@ -14,6 +14,7 @@ from types import NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
 from sonorant.errors import UsageError
+from sonorant.types import StrPath
 
 _SEPARATOR = re.compile(r":(?![\\/])")  # a Windows drive's colon belongs to its path
 _TRUTHS = {"yes": True, "true": True, "on": True, "no": False, "false": False, "off": False}
@@ -55,6 +56,12 @@ def check_name(what: str, name: str, known: Collection[str]) -> str:
 def check_range(name: str, value: float | None, least: float, most: float) -> None:
     if value is not None and not least <= value <= most:
         raise UsageError(f"{name} cannot be {value}", f"Give {least} to {most}.")
+
+
+def check_exists(path: StrPath) -> Path:
+    if not Path(path).exists():
+        raise UsageError("does not exist", "Check the path.", path=path)
+    return Path(path)
 
 
 def split_spec(spec: str) -> list[str]:

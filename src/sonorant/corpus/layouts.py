@@ -8,13 +8,14 @@ from pathlib import Path, PurePosixPath
 from unicodedata import normalize
 
 from sonorant.audio import Audio
+from sonorant.choices import check_exists
 from sonorant.corpus.choosing import choose_transcript, with_channels
 from sonorant.corpus.folders import Namesakes, namesakes, scan
 from sonorant.corpus.kaldi import is_kaldi, kaldi_transcripts, read_kaldi
 from sonorant.corpus.ledger import Ledger
 from sonorant.corpus.recording import Corpus as Corpus
 from sonorant.corpus.recording import Recording as Recording
-from sonorant.errors import SonorantError, UsageError
+from sonorant.errors import SonorantError
 from sonorant.files import read_text
 from sonorant.formats.labels import parse_txt
 from sonorant.formats.registry import TRANSCRIPT_SUFFIXES, read_recordings, read_transcript
@@ -75,8 +76,7 @@ def read_transcripts(path: StrPath) -> tuple[dict[str, Transcript], list[Sonoran
 
 
 def _existing(path: StrPath) -> Path:
-    if not Path(path).exists():
-        raise UsageError("does not exist", "Check the path.", path=path)
+    check_exists(path)
     return Path(path)
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from sonorant.errors import UsageError
+from sonorant.choices import check_exists
 from sonorant.lm.material import DEFAULT_ORDER, Material
 from sonorant.lm.text import BEGIN_ID, Text
 from sonorant.lm.training import train_ngram
@@ -33,8 +33,8 @@ class Weighted:
     like: Path | None = None  # the text whose style is wanted; by default the one of fewest words
 
     def __post_init__(self) -> None:
-        if self.like is not None and not self.like.exists():
-            raise UsageError("does not exist", "Check the path.", path=self.like)
+        if self.like is not None:
+            check_exists(self.like)
 
     def train(self, material: Material) -> NgramModel:
         order = material.order or DEFAULT_ORDER

@@ -9,12 +9,13 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 from unicodedata import normalize
 
+from sonorant.choices import check_exists
 from sonorant.corpus.choosing import with_channels
 from sonorant.corpus.folders import namesakes, scan
 from sonorant.corpus.layouts import read_any
 from sonorant.corpus.ledger import Ledger
 from sonorant.corpus.recording import Corpus, Recording
-from sonorant.errors import SonorantError, UsageError
+from sonorant.errors import SonorantError
 from sonorant.formats.fields import PAUSE_LABELS
 from sonorant.formats.registry import read_recordings
 from sonorant.formats.tier_names import Role, role_of, tier_name
@@ -95,9 +96,7 @@ def _candidates(
         }
         return {name: group.texts if group else [] for name, group in groups.items()}
     listed: dict[str, list[Path]] = {}
-    for place in map(Path, alignments):
-        if not place.exists():
-            raise UsageError("does not exist", "Check the path.", path=place)
+    for place in map(check_exists, alignments):
         if place.is_dir():
             listed |= {
                 normalize("NFC", str(g.name)): g.texts for g in scan(place, problems) if g.texts

@@ -2,9 +2,7 @@
 
 import logging
 import math
-import re
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any, TypeVar
@@ -12,30 +10,24 @@ from typing import Any, TypeVar
 import numpy as np
 
 from sonorant.errors import SonorantError, UsageError
-from sonorant.files import read_text
 from sonorant.lm.kinds import choose_kind
 from sonorant.lm.language_model import LanguageModel, StoredModel, load_language_model, spells
 from sonorant.lm.material import Material
 from sonorant.lm.mixture import Mixture
 from sonorant.lm.stored import write_language_model
-from sonorant.lm.text import MARKERS, Text
+from sonorant.lm.text import MARKERS
 from sonorant.lm.weights import fit_weights
 from sonorant.ngram.kneser_ney import check_order
 from sonorant.ngram.mixing import mix
 from sonorant.ngram.model import NEVER, NgramModel
 from sonorant.ngram.pruning import prune
-from sonorant.text.tokens import normalise
-from sonorant.types import Doubles, StrPath
+from sonorant.tasks.lm_inputs import Texts, existing, read_vocabulary, sentences_for, text_in
+from sonorant.types import Doubles, StrPath, path_list
 
 logger = logging.getLogger(__name__)
 
 _LEAST_SHARE = 1e-9
-_PLAIN_SUFFIXES = ("", ".txt", ".gz", ".xz", ".bz2")
-# The start of a line of a word list, a table or a dictionary, in which "read(2)" is "read".
-_HEADWORD = re.compile(r'\s*"?([^\s,;"]+?)(?:\(\d+\))?(?:[\s,;"]|$)')
-_NO_WORD = ("#", "//", "<")  # comments, and symbols such as Kaldi's #0 and <eps>
 
-Texts = StrPath | Sequence[StrPath]
 Source = StrPath | LanguageModel
 Written = TypeVar("Written", bound=LanguageModel)
 
@@ -64,11 +56,11 @@ def lm_train(
         check_order(order)
     if max_words is not None and (vocabulary is not None or max_words < 1):
         raise UsageError("cannot choose the words", "Give a vocabulary, or a limit of 1 or more.")
-    _protect([*_listed(texts), vocabulary, *vars(trainer).values()], output)
-    words = None if vocabulary is None else _read_vocabulary(vocabulary, tokenised)
+    _protect([*path_list(texts), vocabulary, *vars(trainer).values()], output)
+    words = None if vocabulary is None else read_vocabulary(vocabulary, tokenised)
     known = None if words is None else set(words).__contains__
     material = Material(
-        _existing(texts), order, closed, language, tokenised, words, max_words, known, _content
+        existing(texts), order, closed, language, tokenised, words, max_words, known, text_in
     )
     return _written(trainer.train(material), output)
 
@@ -82,7 +74,7 @@ def lm_perplexity(
     rules out altogether are `impossible`, and left out of both.
     """
     model = load_language_model(lm)
-    sentences = _sentences_for([model], texts, language, tokenised)
+    sentences = sentences_for([model], texts, language, tokenised)
     weights = np.concatenate(model.log_probabilities(sentences))
     words = set(model.vocabulary).difference(MARKERS)
     known = np.array([word is None or word in words for s in sentences for word in (*s, None)])
@@ -123,10 +115,10 @@ def lm_mix(
     shares = np.ones(len(lms)) if weights is None else np.array(weights, float)
     if len(shares) != len(lms) or not (np.isfinite(shares) & (shares > 0)).all():
         raise UsageError("the weights do not fit", "Give one number above zero for each model.")
-    _protect([*lms, *_listed(fit or [])], output)
+    _protect([*lms, *path_list(fit or [])], output)
     models = list(map(_mixable, lms))
     if fit is not None:
-        shares = fit_weights(models, _sentences_for(models, fit, language, tokenised))
+        shares = fit_weights(models, sentences_for(models, fit, language, tokenised))
     shares = np.maximum(shares / shares.max(), _LEAST_SHARE)
     shares /= shares.sum()
     logger.info("Weights: %s.", ", ".join(f"{share:.3f}" for share in shares))
@@ -151,7 +143,9 @@ def lm_prune(
     if threshold is not None and not 0 <= threshold < 1:
         raise UsageError(f"cannot prune at {threshold}", "Give a small threshold, such as 1e-7.")
     _protect([lm], output)
-    return _written(prune(_ngram(lm), threshold=threshold, most_ngrams=max_ngrams), output)
+    if not isinstance(model := load_language_model(lm), NgramModel):
+        raise UsageError("is not an n-gram model", "Give an ARPA file.", path=_path_of(lm))
+    return _written(prune(model, threshold=threshold, most_ngrams=max_ngrams), output)
 
 
 def _perplexity(weights: Doubles) -> float:
@@ -162,37 +156,21 @@ def _perplexity(weights: Doubles) -> float:
         raise SonorantError("the perplexity is too large to write", remedy) from None
 
 
-def _ngram(source: Source) -> NgramModel:
-    model = load_language_model(source)
-    if not isinstance(model, NgramModel):
-        path = source if isinstance(source, str | PathLike) else None
-        raise UsageError("is not an n-gram model", "Give an ARPA file.", path=path)
-    return model
-
-
 def _mixable(source: Source) -> LanguageModel:
-    model = load_language_model(source)
-    if not isinstance(model, StoredModel | NgramModel):
-        path = source if isinstance(source, str | PathLike) else None
-        raise UsageError("cannot be mixed", "Give models from `sonorant lm train`.", path=path)
+    if not isinstance(model := load_language_model(source), StoredModel | NgramModel):
+        remedy = "Give models from `sonorant lm train`."
+        raise UsageError("cannot be mixed", remedy, path=_path_of(source))
     return model
+
+
+def _path_of(source: Source) -> StrPath | None:
+    return source if isinstance(source, str | PathLike) else None
 
 
 def _written(model: Written, output: StrPath | None) -> Written:
     if output is not None:
         write_language_model(model, output)
     return model
-
-
-def _existing(texts: Texts) -> list[Path]:
-    for path in (paths := _listed(texts)):
-        if not path.exists():
-            raise UsageError("does not exist", "Check the path.", path=path)
-    return paths
-
-
-def _listed(texts: Texts) -> list[Path]:
-    return [Path(texts)] if isinstance(texts, str | PathLike) else list(map(Path, texts))
 
 
 def _protect(inputs: Iterable[object], output: StrPath | None) -> None:
@@ -208,42 +186,3 @@ def _protect(inputs: Iterable[object], output: StrPath | None) -> None:
         is_model = bool({".arpa", ".lm"}.intersection(target.suffixes))
         if (inside and not is_model) or (path.exists() and path.samefile(target)):
             raise UsageError("is an input", "Choose another name for the output.", path=output)
-
-
-def _read_vocabulary(path: StrPath, tokenised: bool) -> list[str]:
-    lines = read_text(path).split("\n")
-    if tokenised:
-        return [fields[0] for fields in map(str.split, lines) if fields]
-    heads = (match[1] for match in map(_HEADWORD.match, lines) if match)
-    return [normalise(word) for word in heads if not word.startswith(_NO_WORD)]
-
-
-def _sentences_for(
-    models: Sequence[LanguageModel], texts: Texts, language: str | None, tokenised: bool
-) -> list[list[str]]:
-    """A text in the models' own spellings, which may be capitals."""
-    material = Material(_existing(texts), language=language, tokenised=tokenised, content=_content)
-    if tokenised:
-        return list(material.read().sentences())
-    words = [word for model in models for word in model.vocabulary]
-    spellings = {normalise(word): word for word in words} | {word: word for word in words}
-    text = replace(material, known=spellings.__contains__).read()
-    return list(Text(text.tokens, [spellings.get(w, w) for w in text.vocabulary]).sentences())
-
-
-def _content(path: Path) -> str:
-    """A text file's lines, or the utterances of a corpus or of a file such as a TextGrid."""
-    if path.is_file() and path.suffix.lower() in _PLAIN_SUFFIXES:
-        return read_text(path)
-
-    from sonorant.corpus.layouts import read_transcripts
-    from sonorant.formats.registry import TRANSCRIPT_SUFFIXES
-
-    if path.is_file() and path.suffix.lower() not in TRANSCRIPT_SUFFIXES:
-        return read_text(path)
-    transcripts, problems = read_transcripts(path)
-    for problem in problems:
-        logger.warning("Left out: %s", problem)
-    if not transcripts:
-        raise SonorantError("holds no transcripts", "Name the text files themselves.", path=path)
-    return "\n".join(u.text for transcript in transcripts.values() for u in transcript.utterances)

@@ -8,12 +8,13 @@ from os import PathLike
 from pathlib import Path
 from typing import TypeVar
 
+from sonorant.choices import check_exists
 from sonorant.corpus.choosing import choose_transcript
 from sonorant.corpus.folders import scan
 from sonorant.corpus.kaldi import kaldi_transcripts, read_table
 from sonorant.corpus.layouts import PAPERWORK
 from sonorant.corpus.ledger import Ledger
-from sonorant.errors import SonorantError, UsageError
+from sonorant.errors import SonorantError
 from sonorant.files import read_text
 from sonorant.formats.registry import TRANSCRIPT_SUFFIXES, read_recordings
 from sonorant.scoring.boundaries import Labels, labels_of
@@ -73,11 +74,7 @@ def read_labels(source: Source) -> dict[str, Labels]:
 
 
 def path_of(source: Source) -> Path | None:
-    if not isinstance(source, str | PathLike):
-        return None
-    if not Path(source).exists():
-        raise UsageError("does not exist", "Check the path.", path=source)
-    return Path(source)
+    return check_exists(source) if isinstance(source, str | PathLike) else None
 
 
 def keyed(source: Source) -> Mapping[str, Transcript]:
