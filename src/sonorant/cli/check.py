@@ -11,7 +11,7 @@ import typer
 import sonorant
 from sonorant.cli.common import Dictionary, Jobs, Language
 from sonorant.cli.tally import conclude
-from sonorant.cli.terminal import progress_bars
+from sonorant.cli.terminal import one_line, progress_bars
 
 if TYPE_CHECKING:
     from sonorant.tasks.check import Checkup
@@ -42,8 +42,7 @@ def check(
         print(json.dumps(asdict(checkup), indent=2))
     else:
         for line in _lines(checkup):
-            # File names and words are users' text, and must not steer the terminal.
-            print(line if line.isprintable() else repr(line)[1:-1])
+            print(one_line(line))
     conclude(checkup.done, checkup.doubtful, checkup.failed)
 
 

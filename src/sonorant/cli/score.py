@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import sonorant
+from sonorant.cli.terminal import one_line
 from sonorant.errors import UsageError
 
 if TYPE_CHECKING:
@@ -151,11 +152,11 @@ def _word_report(result: WordErrors) -> Iterator[str]:
 
 def _columns(alignment: Alignment) -> Iterator[str]:
     """Reference over hypothesis, with S, D or I under each error."""
-    yield _shown(alignment.name)
+    yield one_line(alignment.name)
     blocks = [["ref:", "hyp:", "    "]]
     for kind, said, heard in alignment.edits:
         mark = "" if kind == "correct" else kind[0].upper()
-        cells = [_shown(said or "*"), _shown(heard or "*"), mark]
+        cells = [one_line(said or "*"), one_line(heard or "*"), mark]
         width = max(map(_width, cells))
         if len(blocks[-1][2]) + width > _LINE_WIDTH:
             blocks.append(["ref:", "hyp:", "    "])
@@ -166,7 +167,7 @@ def _columns(alignment: Alignment) -> Iterator[str]:
 
 
 def _table(rows: Sequence[Sequence[str]]) -> Iterator[str]:
-    rows = [[_shown(cell) for cell in row] for row in rows]
+    rows = [[one_line(cell) for cell in row] for row in rows]
     first, *widths = (max(map(_width, column)) for column in zip(*rows, strict=True))
     for name, *cells in rows:
         padded = name + " " * (first - _width(name))
@@ -175,10 +176,6 @@ def _table(rows: Sequence[Sequence[str]]) -> Iterator[str]:
 
 def _figure(value: float | None, places: int) -> str:
     return "-" if value is None else f"{value:.{places}f}"
-
-
-def _shown(text: str) -> str:
-    return text if text.isprintable() else repr(text)[1:-1]
 
 
 def _width(text: str) -> int:

@@ -17,8 +17,12 @@ def say(message: str) -> None:
 
 
 def printable(text: str) -> str:
+    return "\n".join(map(one_line, text.split("\n")))
+
+
+def one_line(text: str) -> str:
     """File names and words are users' text, and must not steer the terminal."""
-    return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 
 class _Messages(logging.Handler):
