@@ -1,5 +1,6 @@
 """Reads the texts and word lists that the commands of `lm` are given."""
 
+import logging
 import re
 from collections.abc import Sequence
 from dataclasses import replace
@@ -13,6 +14,8 @@ from sonorant.lm.material import Material
 from sonorant.lm.text import Text
 from sonorant.text.tokens import normalise
 from sonorant.types import StrPath, path_list
+
+logger = logging.getLogger(__name__)
 
 _PLAIN_SUFFIXES = ("", ".txt", ".gz", ".xz", ".bz2")
 # The start of a line of a word list, a table or a dictionary, in which "read(2)" is "read".
