@@ -20,6 +20,7 @@ from sonorant.lexicon.phones import base_phone, has_primary_stress
 from sonorant.ngram.kneser_ney import estimate_from_ids
 from sonorant.ngram.model import BEGIN, END, NgramModel
 from sonorant.search.backoff import BackoffAutomaton
+from sonorant.search.sorted_runs import first_from
 from sonorant.text.tokens import is_letter, unaccented
 from sonorant.types import Array, Doubles, Ints, State
 
@@ -190,14 +191,8 @@ def _search(
             visit += 1
             state, base = paths[i, previous, 0], scores[i, previous]
             while state >= 0 and base > max(scores[i + 1, width - 1], scores[i + 1, 0] - _BEAM):
-                arc, end = model.offsets[state], model.offsets[state + 1]
-                high = end
-                while arc < high:
-                    middle = (arc + high) >> 1
-                    if model.labels[middle] < ranges[i, 0]:
-                        arc = middle + 1
-                    else:
-                        high = middle
+                end = model.offsets[state + 1]
+                arc = first_from(model.labels, model.offsets[state], end, ranges[i, 0])
                 while arc < end and model.labels[arc] < ranges[i, 1]:
                     label, score = model.labels[arc], base + model.weights[arc]
                     if i == len(ranges) - 1:

@@ -11,6 +11,7 @@ from sonorant.jit import kernel
 from sonorant.ngram.packing import byte_planes, from_byte_planes
 from sonorant.ngram.walk import ABSENT, score_sentences
 from sonorant.search.backoff import BackoffAutomaton
+from sonorant.search.sorted_runs import first_from
 from sonorant.types import Array, Doubles, Floats, Ints, State
 
 UNKNOWN, BEGIN, END = "<unk>", "<s>", "</s>"
@@ -196,14 +197,10 @@ def _follow(
     for i in range(len(wanted)):
         history, word, weight, node = histories[i], wanted[i], 0.0, 0
         while history and not node:
-            low, end = first_children[history], first_children[history + 1]
-            span = end - low
-            while span > 1:
-                half = span >> 1
-                low += half * (words[low + half] <= word)
-                span -= half
-            if span and words[low] == word:
-                node = low
+            end = first_children[history + 1]
+            child = first_from(words, first_children[history], end, word)
+            if child < end and words[child] == word:
+                node = child
             else:
                 weight += backoffs[history]
                 history = suffixes[history]

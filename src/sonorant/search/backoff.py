@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sonorant.jit import kernel
+from sonorant.search.sorted_runs import first_from
 from sonorant.types import Floats, Ints
 
 SENTENCE_BREAK = -2  # in place of a token: one sentence ends, and the next begins
@@ -28,16 +29,10 @@ def follow(automaton: BackoffAutomaton, state: int, label: int) -> tuple[float, 
     """The weight of `label` in `state` and the state after it, or minus infinity and -1."""
     weight = 0.0
     while state >= 0:
-        low, end = automaton.offsets[state], automaton.offsets[state + 1]
-        high = end
-        while low < high:
-            middle = (low + high) >> 1
-            if automaton.labels[middle] < label:
-                low = middle + 1
-            else:
-                high = middle
-        if low < end and automaton.labels[low] == label:
-            return weight + automaton.weights[low], int(automaton.targets[low])
+        end = automaton.offsets[state + 1]
+        arc = first_from(automaton.labels, automaton.offsets[state], end, label)
+        if arc < end and automaton.labels[arc] == label:
+            return weight + automaton.weights[arc], int(automaton.targets[arc])
         weight += automaton.backoff_weights[state]
         state = automaton.backoff_states[state]
     return -np.inf, -1

@@ -13,6 +13,7 @@ from sonorant.jit import inlined, lean_kernel
 from sonorant.search.backoff import BackoffAutomaton, step
 from sonorant.search.graph import NO_LABEL
 from sonorant.search.look_ahead import STEPS_PER_NAT, LookAhead
+from sonorant.search.sorted_runs import first_from
 from sonorant.types import Array, Floats, Ints
 
 BOUNDARY = -2  # the label of a silent node between words, and the kind of its trace
@@ -272,8 +273,8 @@ def _guess(network: Network, guesses: Array, history: int, low: int, high: int) 
     guess.history, guess.low, guess.high, guess.then, guess.backoff = history, low, high, -1, 0
     state, backoff, best = history, 0.0, -np.inf
     while state >= 0:
-        first = _first_from(labels, offsets[state], offsets[state + 1], low)
-        end = _first_from(labels, first, min(offsets[state + 1], first + high - low), high)
+        first = first_from(labels, offsets[state], offsets[state + 1], low)
+        end = first_from(labels, first, min(offsets[state + 1], first + high - low), high)
         least = np.int16(_NO_COST)
         for entry in range(np.uint64(first), np.uint64(end)):
             least = min(least, costs[entry])
@@ -287,16 +288,3 @@ def _guess(network: Network, guesses: Array, history: int, low: int, high: int) 
     return guess
 
 
-@inlined
-def _first_from(labels: Ints, start: int, end: int, label: int) -> int:
-    """Where `label` is, or would be, among the distinct and sorted labels[start:end]."""
-    low, high = np.int64(start), np.int64(end)
-    if low < high and labels[high - 1] - labels[low] == high - 1 - low:  # none is missing
-        return int(min(max(low + label - labels[low], low), high))
-    while low < high:
-        middle = (low + high) >> 1
-        if labels[np.uint64(middle)] < label:
-            low = middle + 1
-        else:
-            high = middle
-    return int(low)

@@ -7,6 +7,7 @@ import numpy as np
 
 from sonorant.jit import inlined, lean_kernel
 from sonorant.lm.syntax.events import Events
+from sonorant.search.sorted_runs import first_from
 from sonorant.types import Array, Doubles, Floats, Ints
 
 MAX_LEVELS = 8
@@ -115,15 +116,9 @@ def _fill(table: Table, rows: Ints, path: Ints, result: Doubles) -> None:
 
 @inlined
 def _find(matrix: Sparse, row: int, key: int) -> int:
-    low, end = matrix.starts[row], matrix.starts[row + 1]
-    high = end
-    while low < high:
-        middle = (low + high) >> 1
-        if matrix.keys[middle] < key:
-            low = middle + 1
-        else:
-            high = middle
-    return int(low) if low < end and matrix.keys[low] == key else -1
+    end = matrix.starts[row + 1]
+    entry = first_from(matrix.keys, matrix.starts[row], end, key)
+    return entry if entry < end and matrix.keys[entry] == key else -1
 
 
 @inlined
