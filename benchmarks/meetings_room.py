@@ -27,11 +27,12 @@ import numpy as np
 from measure import report
 
 from sonorant.audio import Audio
+from sonorant.dsp.runs import runs
 from sonorant.formats.registry import read_transcript
 from sonorant.formats.rttm import parse_rttm
 from sonorant.meetings.channels import Channels, open_channels
 from sonorant.meetings.room import pipeline
-from sonorant.meetings.room.frames import RATE, STEP, activity, runs
+from sonorant.meetings.room.frames import RATE, STEP, activity
 from sonorant.meetings.room.microphones import Microphones
 from sonorant.meetings.room.pipeline import RoomOptions
 from sonorant.meetings.room.words import recognise

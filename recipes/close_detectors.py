@@ -18,6 +18,7 @@ from meeting_simulator import RATE, Material, Room, converse, noise_field, rever
 from scipy import signal
 
 from sonorant.archive import write_archive
+from sonorant.dsp.runs import runs
 from sonorant.formats.registry import read_transcript
 from sonorant.meetings.channels import open_channels
 from sonorant.meetings.cues import FEATURES, NEED_EQUAL_GAINS, Cues
@@ -175,8 +176,7 @@ def tuned(detector: Detector, development: list[tuple[Cues, np.ndarray]]) -> Det
     channels = []
     for cues, labels in development:
         for channel, own in enumerate(labels):
-            edges = np.flatnonzero(np.diff(own, prepend=False, append=False)).reshape(-1, 2) * STEP
-            true = [Mark("", *span) for span in edges]
+            true = [Mark("", first * STEP, end * STEP) for first, end in runs(own)]
             channels.append((list(detector.inputs(cues, channel)), true, len(own) * STEP))
 
     def error(candidate: Detector) -> float:

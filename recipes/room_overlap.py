@@ -16,10 +16,11 @@ from scipy import signal
 from sonorant.acoustic.network_training import train_network
 from sonorant.archive import write_archive
 from sonorant.audio import Audio
+from sonorant.dsp.runs import runs
 from sonorant.formats.rttm import parse_rttm
 from sonorant.meetings.channels import open_channels
 from sonorant.meetings.room import overlap
-from sonorant.meetings.room.frames import HOP, RATE, activity, runs
+from sonorant.meetings.room.frames import HOP, RATE, activity
 from sonorant.meetings.room.listening import listen
 from sonorant.meetings.room.microphones import Microphones
 

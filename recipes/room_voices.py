@@ -19,8 +19,9 @@ from sonorant.acoustic.moments import gather_moments
 from sonorant.acoustic.transforms import lda
 from sonorant.archive import write_archive
 from sonorant.audio import Audio
+from sonorant.dsp.runs import widened
 from sonorant.meetings.room import voices
-from sonorant.meetings.room.frames import HOP, RATE, widened
+from sonorant.meetings.room.frames import HOP, RATE
 
 SPEEDS = 0.88, 0.94, 1.0, 1.06, 1.12
 ROOMS = 5  # for each voice

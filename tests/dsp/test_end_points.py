@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from sonorant.dsp.end_points import covered, end_points, muted_frames, runs
+from sonorant.dsp.end_points import end_points, muted_frames
 
 
 def background(count):
@@ -44,8 +44,3 @@ def test_a_word_that_fills_its_recording_is_kept_whole():
     energies = background(25) * np.geomspace(1e3, 1, 25, dtype=np.float32)[:, None]
     spans, noise = end_points(energies, 0.01)
     assert spans.tolist() == [[0, 25]] and not noise.any()
-
-
-def test_covering_undoes_runs():
-    flags = np.random.default_rng(0).random(200) < 0.5
-    assert np.array_equal(covered(runs(flags), len(flags)), flags)

@@ -5,12 +5,13 @@ loudness, voicing, the balance of low and high bands, dips between syllables, an
 """
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from sonorant.audio import Audio
 from sonorant.dsp.class_weights import THRESHOLDS, WEIGHTS
-from sonorant.dsp.end_points import muted_frames, runs
+from sonorant.dsp.end_points import muted_frames
 from sonorant.dsp.pitch import autocorrelation
+from sonorant.dsp.runs import runs
+from sonorant.dsp.smoothing import around, peaks_nearby
 from sonorant.dsp.stft import power, stft, windows
 from sonorant.search.best_states import best_states
 from sonorant.transcript import Mark
@@ -36,7 +37,7 @@ class BroadClasses:
         marks = [
             Mark(name, round(first * STEP, 7), min(round(end * STEP, 7), duration))
             for number, name in enumerate(CLASSES[1:], 1)
-            for first, end in runs(path == number).tolist()
+            for first, end in runs(path == number)
         ]
         return sorted((m for m in marks if m.start < m.end), key=lambda mark: mark.start)
 
@@ -67,7 +68,7 @@ def cues(samples: Floats) -> dict[str, Array]:
     edges = np.rint(np.multiply(_BANDS[:-1], _WINDOW / _RATE)).astype(int)
     spectra = power(stft(samples - samples.mean(), _WINDOW, _HOP))
     energies = np.add.reduceat(spectra, edges, axis=1, dtype=np.float64)
-    loudest = _around(energies.sum(axis=1), _NEARBY, _NEARBY).max(axis=1) + 1e-20
+    loudest = peaks_nearby(energies.sum(axis=1), _NEARBY) + 1e-20
     bands = np.log10(energies / loudest[:, None] + 10**-_DEEPEST)
 
     def band(low: int, high: int) -> Array:
@@ -78,7 +79,7 @@ def cues(samples: Floats) -> dict[str, Array]:
     live = ~muted_frames(samples, len(level))
     found = {"level": level, "voicing": _voicing(samples)}
     for name, own in {"murmur": murmur, "formants": formants, "hiss": hiss}.items():
-        before, after = _around(own, 8, 0), _around(own, 0, 8)
+        before, after = around(own, 8, 0), around(own, 0, 8)
         found |= {
             f"{name} share": own - level,
             f"{name} over the background": own - np.percentile(own[live], 5),
@@ -86,7 +87,7 @@ def cues(samples: Floats) -> dict[str, Array]:
             f"{name} below the peak after": after.max(axis=1) - own,
             f"{name} over the dip before": own - before.min(axis=1),
             f"{name} over the dip after": own - after.min(axis=1),
-            f"{name} unsteadiness": np.ptp(_around(own, 1, 1), axis=1),
+            f"{name} unsteadiness": np.ptp(around(own, 1, 1), axis=1),
         }
     onsets = np.diff(hiss, prepend=hiss[0])
     return found | {
@@ -95,11 +96,11 @@ def cues(samples: Floats) -> dict[str, Array]:
         "front vowel": band(1800, 2700) - band(900, 1800),
         "third formant": band(2700, 3700) - band(1800, 2700),
         "sibilance": band(3700, 8000) - band(2700, 3700),
-        "burst before": _around(onsets, 4, 0).max(axis=1),
-        "burst after": _around(onsets, 0, 6).max(axis=1),
-        "speech before": _around(level, 15, 0).max(axis=1),
-        "speech after": _around(level, 0, 15).max(axis=1),
-        "voice nearby": _around(found["voicing"], 20, 20).mean(axis=1),
+        "burst before": around(onsets, 4, 0).max(axis=1),
+        "burst after": around(onsets, 0, 6).max(axis=1),
+        "speech before": around(level, 15, 0).max(axis=1),
+        "speech after": around(level, 0, 15).max(axis=1),
+        "voice nearby": around(found["voicing"], 20, 20).mean(axis=1),
     }
 
 
@@ -118,7 +119,3 @@ def _voicing(samples: Floats) -> Array:
     rises = curves - np.maximum(np.minimum.accumulate(curves, axis=1), 0)
     heights: Array = rises[:, _PERIODS].max(axis=1).clip(0, 1)
     return heights
-
-
-def _around(values: Array, before: int, after: int) -> Array:
-    return sliding_window_view(np.pad(values, (before, after), mode="edge"), before + 1 + after)

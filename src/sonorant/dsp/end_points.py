@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sonorant.dsp.runs import covered, runs
 from sonorant.types import Array, Bools, Floats
 
 _EDGE, _CORE, _STEADY = 4.0, 9.0, 3.5  # decibels above the background
@@ -45,7 +46,7 @@ def end_points(energies: Floats, step: float, muted: Bools | None = None) -> End
     heights = 10 * np.log10((smooth / floor).mean(axis=1))
 
     spans: list[list[int]] = []
-    for first, end in runs(heights > _EDGE).tolist():
+    for first, end in runs(heights > _EDGE):
         if heights[first:end].max() > _CORE:
             joins = spans and (first - spans[-1][1]) * step < LONGEST_CLOSURE
             spans.append([spans.pop()[0] if joins else first, end])
@@ -70,14 +71,3 @@ def _lowest(energies: Array, among: Bools, deepest: float) -> tuple[Array, Bools
     """A low level of each band among some frames, and those of them that stay near it."""
     floor = np.sort(energies[among], axis=0)[among.sum() // 10] + deepest
     return floor, among & (10 * np.log10((energies / floor).mean(axis=1)) < _STEADY)
-
-
-def runs(flags: Bools) -> Array:
-    """(runs, 2): the first index of each run of true values, and the one after its last."""
-    return np.flatnonzero(np.diff(flags, prepend=False, append=False)).reshape(-1, 2)
-
-
-def covered(spans: Array, count: int) -> Bools:
-    """The inverse of `runs`."""
-    inside: Bools = np.searchsorted(spans.ravel(), np.arange(count), side="right") % 2 == 1
-    return inside

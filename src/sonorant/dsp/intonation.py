@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sonorant.dsp.end_points import runs
 from sonorant.dsp.pitch import track_pitch
+from sonorant.dsp.runs import runs
 from sonorant.types import Array, Doubles, Floats
 
 _PAUSE = 25  # unvoiced frames that end a phrase
@@ -31,7 +31,7 @@ class Intonation(NamedTuple):
 
 def phrases(hertz: Floats) -> Array:
     """(phrases, 2): the first voiced frame of each, and the one after its last."""
-    edges = runs(hertz > 0)
+    edges = np.array(runs(hertz > 0), int).reshape(-1, 2)
     breaks = np.flatnonzero(edges[1:, 0] - edges[:-1, 1] >= _PAUSE)
     if not len(edges):
         return edges

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Literal
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from sonorant.audio import Audio
+from sonorant.dsp.smoothing import around
 from sonorant.errors import SonorantError
 from sonorant.types import Floats, StrPath
 
@@ -94,8 +94,7 @@ def active_power(samples: Floats, rate: int) -> float:
     starts = np.arange(0, len(samples), round(_STEP * rate))
     lengths = np.diff(starts, append=len(samples))
     energies = np.add.reduceat(np.square(samples - samples.mean(), dtype=np.float64), starts)
-    padded = np.pad(energies / lengths, (_HANGOVER_STEPS, 0))
-    held = sliding_window_view(padded, _HANGOVER_STEPS + 1).max(axis=1)
+    held = around(energies / lengths, _HANGOVER_STEPS, 0, "constant").max(axis=1)
     power = energies.sum() / len(samples)
     while (higher := energies.sum() / lengths[held >= _MARGIN * power].sum()) > power:
         power = higher

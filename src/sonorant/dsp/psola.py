@@ -6,8 +6,8 @@ Laying them closer raises the pitch, and using some twice slows the speech. Neit
 
 import numpy as np
 
-from sonorant.dsp.end_points import runs
 from sonorant.dsp.pitch import STEP, track_pitch
+from sonorant.dsp.runs import runs
 from sonorant.jit import kernel
 from sonorant.types import Array, Bools, Doubles, Floats
 
@@ -56,7 +56,7 @@ def pitch_marks(samples: Floats, rate: int, hertz: Floats) -> tuple[Doubles, Boo
         marks.append(np.linspace(marks[-1][-1], place, count + 1)[1:])
         voiced.append(np.zeros(count, bool))
 
-    for first, last in runs(hertz > 0).tolist():
+    for first, last in runs(hertz > 0):
         start, end = max(first * hop, 1), min(last * hop, len(samples) - 1)
         if start < end:
             periods = rate / hertz[first:last].astype(np.float64)

@@ -5,6 +5,7 @@ from typing import Protocol
 
 import numpy as np
 
+from sonorant.dsp.smoothing import moving_mean
 from sonorant.transcript import Mark
 from sonorant.types import Doubles, Floats
 
@@ -70,7 +71,7 @@ def _best_pause(
         spoken = np.zeros(len(loudness))
         for mark in segmenter.segment(samples, rate):
             spoken[round(mark.start * rate / step) : round(mark.end * rate / step)] = 1
-        cost = cost + _CLEAR_PAUSE * _smooth(spoken, _SPANS[1])[first : last + 1]
+        cost = cost + _CLEAR_PAUSE * moving_mean(spoken, _SPANS[1])[first : last + 1]
     return (last - int(np.argmin(cost[::-1]))) * step  # of equals, the latest
 
 
@@ -79,10 +80,7 @@ def _loudness(samples: Floats, step: int) -> Doubles:
     slope = np.diff(samples)
     frames = slope[: len(slope) // step * step].reshape(-1, step)
     power = np.square(frames, dtype=np.float64).mean(axis=1) + _FLOOR
-    loudness: Doubles = np.mean([10 * np.log10(_smooth(power, span)) for span in _SPANS], axis=0)
+    loudness: Doubles = np.mean(
+        [10 * np.log10(moving_mean(power, span)) for span in _SPANS], axis=0
+    )
     return loudness
-
-
-def _smooth(values: Doubles, span: int) -> Doubles:
-    padded = np.pad(values, span // 2, mode="edge")
-    return np.convolve(padded, np.full(span, 1 / span), mode="valid")

@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from sonorant.dsp.smoothing import around
 from sonorant.features.mfcc import cepstra
 from sonorant.meetings.measurements import DECIBELS, Measurements
 from sonorant.types import Floats
@@ -93,9 +94,7 @@ class Cues:
         for b, theirs in enumerate(self._energies):
             # Their own speech is what is loud, and stands out most from the other channels.
             lead = levels[b] - levels[self._others(b)].mean(axis=0)
-            lead = (
-                np.convolve(np.pad(lead, _SYLLABLE // 2), np.ones(_SYLLABLE), "valid") / _SYLLABLE
-            )
+            lead = around(lead, _SYLLABLE // 2, _SYLLABLE // 2, "constant").mean(1, np.float64)
             loud = levels[b] >= self._tops[b] - _LOUD
             own = np.flatnonzero(loud & (lead >= np.quantile(lead[loud], 0.97) - _NEARLY))
             own = own[:: 1 + 5 * len(own) // _MOST_FRAMES]

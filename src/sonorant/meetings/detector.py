@@ -13,6 +13,7 @@ from sonorant.acoustic.affine import Affine
 from sonorant.acoustic.gmm import Gmm
 from sonorant.acoustic.network import Network
 from sonorant.archive import read_archive
+from sonorant.dsp.runs import runs
 from sonorant.errors import UsageError
 from sonorant.features.context import derivatives, project
 from sonorant.meetings.cues import FEATURES, Cues
@@ -66,8 +67,7 @@ class Detector:
 
     def decode(self, inputs: Iterator[tuple[Floats, slice]]) -> list[tuple[float, float]]:
         speaking = np.concatenate([self._speaking(frames)[kept] for frames, kept in inputs])
-        edges = np.flatnonzero(np.diff(speaking, prepend=False, append=False)).reshape(-1, 2)
-        return [(start, end) for start, end in (edges * STEP).round(3).tolist()]
+        return [(round(first * STEP, 3), round(end * STEP, 3)) for first, end in runs(speaking)]
 
     def _speaking(self, frames: Floats) -> Bools:
         path = viterbi(self._graph, self.scorer, frames, beam=1e4)

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from sonorant.acoustic.gmm import Gmm
+from sonorant.dsp.smoothing import moving_mean
 from sonorant.model.model import Model
 from sonorant.types import Array, Bools, Doubles, Floats
 
@@ -27,9 +28,7 @@ def contrast(pieces: Iterable[Array]) -> float:
 
 
 def _levels(log_energies: Array) -> tuple[Doubles, float, float]:
-    count = len(log_energies)
-    padded = log_energies.take(np.arange(-(_SPAN // 2), count + _SPAN // 2), mode="clip")
-    levels = np.convolve(padded, np.full(_SPAN, 1 / _SPAN), mode="valid")
+    levels, count = moving_mean(log_energies, _SPAN), len(log_energies)
     ordered = np.sort(levels)
     return levels, ordered[count // 20], ordered[-1 - count // 20]
 

@@ -7,8 +7,8 @@ Speech convinces both, or one of them thoroughly, and it does so for a stretch o
 from itertools import pairwise
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
+from sonorant.dsp.smoothing import around, peaks_nearby
 from sonorant.types import Array, Bools, Doubles, Floats
 
 # Support is counted in frames of certain voice.
@@ -47,10 +47,9 @@ def _credited(voice: Floats) -> Doubles:
     weak sounds. So it counts for more around a syllable of which it is sure, but for crowds."""
     if not len(voice):
         return np.zeros(0)
-    syllables = sliding_window_view(np.pad(voice, _SYLLABLE // 2, "edge"), _SYLLABLE).mean(axis=1)
-    best = sliding_window_view(np.pad(syllables, _NEARBY), 2 * _NEARBY + 1).max(axis=1)
-    unsure = np.pad((voice > _HALF_BELIEF[0]) & (voice < _HALF_BELIEF[1]), _SCENE)
-    murmur = sliding_window_view(unsure, 2 * _SCENE + 1).mean(axis=1)
+    best = peaks_nearby(around(voice, _SYLLABLE // 2, _SYLLABLE // 2).mean(axis=1), _NEARBY)
+    unsure = (voice > _HALF_BELIEF[0]) & (voice < _HALF_BELIEF[1])
+    murmur = around(unsure, _SCENE, _SCENE, "constant").mean(axis=1)
     credit = np.interp(best, _SURE, (0, _CREDIT)) * np.interp(murmur, _CROWD, (1, 0))
     credited: Doubles = voice * (1 + credit)
     return credited

@@ -9,10 +9,11 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from sonorant.audio import Audio
-from sonorant.dsp.end_points import covered, end_points, muted_frames
+from sonorant.dsp.end_points import end_points, muted_frames
+from sonorant.dsp.runs import covered
+from sonorant.dsp.smoothing import peaks_nearby
 from sonorant.features.context import derivatives, project
 from sonorant.features.filter_bank import FilterBank
 from sonorant.features.mfcc import Mfcc, cepstra
@@ -58,7 +59,7 @@ def analyse(samples: Floats, model: Model) -> Sound:
         return Sound(energies[:0], spans, np.zeros(BANDS, np.float32), np.zeros(0, np.float32))
     reach, own = round(_NEARBY / front_end.step), np.zeros(len(energies), np.float32)
     own[inside] = energies[inside, 0]
-    nearby = sliding_window_view(np.pad(own, reach), 2 * reach + 1)[inside].max(axis=1)
+    nearby = peaks_nearby(own, reach)[inside]
     levels = np.interp(np.arange(len(energies)), inside, nearby).astype(np.float32)
     # By Parseval's theorem, the bands hold half of a frame's energy.
     noise = np.append(2 * background.sum(), background) / np.percentile(nearby, 75)

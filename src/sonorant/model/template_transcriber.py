@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sonorant.dsp.end_points import LONGEST_CLOSURE, covered
+from sonorant.dsp.end_points import LONGEST_CLOSURE
+from sonorant.dsp.runs import covered
 from sonorant.errors import UsageError
 from sonorant.lm.language_model import FirstPassModel, LanguageModel
 from sonorant.model.matcher import Warp

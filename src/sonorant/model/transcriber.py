@@ -10,7 +10,7 @@ import numpy as np
 
 from sonorant.acoustic.codebook import DiscreteModel
 from sonorant.audio import Audio
-from sonorant.dsp.end_points import runs
+from sonorant.dsp.runs import runs
 from sonorant.lm.language_model import FirstPassModel, LanguageModel
 from sonorant.model import word_confidence
 from sonorant.model.matcher import Warp
@@ -214,7 +214,7 @@ class Transcriber:
                 words[a].start,
                 words[b - 1].end,
             )
-            for a, b in runs(flags).tolist()
+            for a, b in runs(flags)
         ]
         lattice = reading.lattice if sentences else None
         return Heard(sentences, unknown, lattice, vocabulary, reading.tokens, reading.clues[kept])

@@ -4,7 +4,9 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from sonorant.audio import Audio
+from sonorant.dsp.runs import runs
 from sonorant.dsp.segment import SPEECH
+from sonorant.dsp.smoothing import peaks_nearby
 from sonorant.pretrained.log_mel import RATE
 from sonorant.pretrained.runtime import VOICE_MODEL, open_session
 from sonorant.transcript import Mark
@@ -35,8 +37,7 @@ class VoiceDetector:
         padded = np.pad(samples, (_CONTEXT, -len(samples) % _FRAME))
         frames = sliding_window_view(padded, _CONTEXT + _FRAME)[::_FRAME]
         frames = frames - frames.mean(axis=1, keepdims=True)
-        levels = np.pad(np.sqrt(np.square(frames).mean(axis=1)), _NEARBY)
-        loudest = sliding_window_view(levels, 2 * _NEARBY + 1).max(axis=1)
+        loudest = peaks_nearby(np.sqrt(np.square(frames).mean(axis=1)), _NEARBY)
         frames *= (_LEVEL / np.maximum(loudest, _QUIETEST))[:, None]
         hidden = cell = np.zeros((1, 1, 128), np.float32)
         parts = []
@@ -49,9 +50,8 @@ class VoiceDetector:
 
 def speech_marks(probabilities: Floats) -> list[Mark]:
     """The stretches that stay fairly likely, and are very likely somewhere."""
-    edges = np.flatnonzero(np.diff(probabilities > _OFFSET, prepend=False, append=False))
     return [
         Mark(SPEECH, first * STEP, last * STEP)
-        for first, last in edges.reshape(-1, 2).tolist()
+        for first, last in runs(probabilities > _OFFSET)
         if probabilities[first:last].max() > _ONSET
     ]

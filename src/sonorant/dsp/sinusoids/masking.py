@@ -4,8 +4,8 @@ Powers are in doublings, of 3 dB. Only exactly rounded arithmetic is used, so al
 """
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
+from sonorant.dsp.smoothing import peaks_nearby
 from sonorant.types import Doubles, Ints
 
 RATE = 16000
@@ -36,7 +36,6 @@ def tolerances(levels: Ints) -> Doubles:
     mask = (levels[:, None, :] - np.maximum(_UPWARD * above, -_DOWNWARD * above)).max(axis=2)
     fading = _FADING * np.arange(len(levels))[:, None]
     mask = np.maximum.accumulate(mask + fading) - fading
-    loudest = np.pad(levels.max(axis=1), _NEARBY)
-    nearby = sliding_window_view(loudest, 2 * _NEARBY + 1).max(axis=1, keepdims=True)
+    nearby = peaks_nearby(levels.max(axis=1), _NEARBY)[:, None]
     allowed: Doubles = _GROWTH * mask + _TILT * barks + _EVENING * (nearby - LOUDEST)
     return allowed

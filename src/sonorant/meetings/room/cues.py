@@ -5,9 +5,10 @@ import numpy as np
 from sonorant.dsp.correlation import at_lags, phase_transform
 from sonorant.dsp.lpc import predictors
 from sonorant.dsp.pitch import Pitch
+from sonorant.dsp.smoothing import averaged
 from sonorant.dsp.stft import Spectra, hann, power, stft, windows
 from sonorant.jit import kernel
-from sonorant.meetings.room.frames import HOP, RATE, averaged
+from sonorant.meetings.room.frames import HOP, RATE
 from sonorant.pretrained.voice import STEP as VOICE_STEP
 from sonorant.pretrained.voice import VoiceDetector
 from sonorant.types import Array, Floats, Ints

@@ -6,6 +6,7 @@ from itertools import combinations, pairwise
 
 import numpy as np
 
+from sonorant.dsp.runs import runs
 from sonorant.meetings.room.clustering import (
     NO_LINKS,
     Groups,
@@ -15,7 +16,7 @@ from sonorant.meetings.room.clustering import (
     seat_tolerance,
 )
 from sonorant.meetings.room.delays import GROUP
-from sonorant.meetings.room.frames import frames_in, runs
+from sonorant.meetings.room.frames import frames_in
 from sonorant.meetings.room.listening import Evidence, Window
 from sonorant.meetings.room.voices import CHUNK, bundled_voices, colour
 from sonorant.pretrained.segmentation import CLASSES

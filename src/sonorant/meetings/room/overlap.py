@@ -11,7 +11,9 @@ import numpy as np
 
 from sonorant.acoustic.network import Network
 from sonorant.archive import read_archive
-from sonorant.meetings.room.frames import averaged, frames_in, widened
+from sonorant.dsp.runs import widened
+from sonorant.dsp.smoothing import averaged
+from sonorant.meetings.room.frames import frames_in
 from sonorant.search.best_states import best_states
 from sonorant.types import Array, Floats, Ints, State
 

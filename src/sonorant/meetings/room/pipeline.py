@@ -10,11 +10,13 @@ import numpy as np
 
 from sonorant.audio import Audio
 from sonorant.dsp.beamforming import delay_and_sum
+from sonorant.dsp.runs import bridged, runs
+from sonorant.dsp.smoothing import averaged
 from sonorant.errors import SonorantError, UsageError
 from sonorant.meetings.channels import Channels
 from sonorant.meetings.room.clustering import MOST_SPEAKERS
 from sonorant.meetings.room.diarisation import diarise
-from sonorant.meetings.room.frames import STEP, anyone, averaged, bridged, frames_in, runs
+from sonorant.meetings.room.frames import STEP, anyone, frames_in
 from sonorant.meetings.room.listening import Evidence, Window, listen, segment, window_counts
 from sonorant.meetings.room.microphones import Microphones
 from sonorant.meetings.room.names import name_speakers, sample_frames

@@ -2,9 +2,11 @@
 
 import numpy as np
 
+from sonorant.dsp.runs import runs, widened
+from sonorant.dsp.smoothing import averaged
 from sonorant.dsp.spatial import fit_sources, source_shares
 from sonorant.dsp.stft import Spectra, stft
-from sonorant.meetings.room.frames import HOP, anyone, averaged, frames_in, runs, widened
+from sonorant.meetings.room.frames import HOP, anyone, frames_in
 from sonorant.meetings.room.microphones import Microphones
 from sonorant.parallel import parallel_map
 from sonorant.search.best_states import best_states

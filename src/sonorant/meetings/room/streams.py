@@ -8,9 +8,11 @@ from sonorant.dsp.beamforming import mvdr
 from sonorant.dsp.decorrelation import decorrelate
 from sonorant.dsp.dereverberation import dereverberate
 from sonorant.dsp.harmonics import separate_harmonics
+from sonorant.dsp.runs import runs, widened
+from sonorant.dsp.smoothing import averaged
 from sonorant.dsp.spatial import fit_sources
 from sonorant.dsp.stft import istft
-from sonorant.meetings.room.frames import HOP, RATE, anyone, averaged, frames_in, runs, widened
+from sonorant.meetings.room.frames import HOP, RATE, anyone, frames_in
 from sonorant.meetings.room.seats import spectrogram, with_noise
 from sonorant.meetings.room.voices import Speakers, bundled_voices, voice_frames
 from sonorant.types import Array, Bools, Floats

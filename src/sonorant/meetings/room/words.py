@@ -7,9 +7,11 @@ from itertools import combinations
 
 import numpy as np
 
+from sonorant.dsp.runs import widened
 from sonorant.dsp.segment import cut_at_pauses
+from sonorant.dsp.smoothing import averaged
 from sonorant.dsp.stft import stft
-from sonorant.meetings.room.frames import HOP, RATE, STEP, averaged, frames_in, widened
+from sonorant.meetings.room.frames import HOP, RATE, STEP, frames_in
 from sonorant.meetings.room.microphones import Microphones
 from sonorant.meetings.room.rover import spelling, vote
 from sonorant.meetings.room.streams import Stream

@@ -1,0 +1,37 @@
+"""Each frame among its neighbours."""
+
+from typing import Literal
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from sonorant.types import Array, Doubles, Floats
+
+
+def around(
+    values: Array, before: int, after: int, outside: Literal["edge", "constant"] = "edge"
+) -> Array:
+    """A row for each value, with its neighbours. Past the ends, the last repeats, or zero does."""
+    return sliding_window_view(np.pad(values, (before, after), outside), before + 1 + after)
+
+
+def peaks_nearby(values: Array, reach: int) -> Array:
+    """The greatest within `reach` of each value. None is negative."""
+    peaks: Array = around(values, reach, reach, "constant").max(axis=1)
+    return peaks
+
+
+def moving_mean(values: Array, span: int) -> Doubles:
+    """Over an odd `span` of values. The first and last repeat."""
+    padded = values.take(np.arange(-(span // 2), len(values) + span // 2), mode="clip")
+    return np.convolve(padded, np.full(span, 1 / span), mode="valid")
+
+
+def averaged(values: Array, reach: int) -> Floats:
+    """Each row's mean with `reach` rows on either side. The first and last rows repeat.
+
+    Any reach costs the same, but a value far below an earlier one is lost in the running sum.
+    """
+    padding = [(reach + 1, reach)] + [(0, 0)] * (values.ndim - 1)
+    sums = np.cumsum(np.pad(values, padding, mode="edge"), axis=0, dtype=np.float64)
+    return ((sums[2 * reach + 1 :] - sums[: len(values)]) / (2 * reach + 1)).astype(np.float32)
