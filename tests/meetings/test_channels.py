@@ -7,7 +7,7 @@ from scipy import signal
 
 from sonorant.audio import Audio
 from sonorant.decoding.source import Block
-from sonorant.dsp.correlation import cross_correlation, gcc_phat
+from sonorant.dsp.correlation import at_lags, peak, phase_transform
 from sonorant.errors import SonorantError, UsageError
 from sonorant.meetings.channels import open_channels
 from sonorant.meetings.kinds import are_close, one_for_each_wearer
@@ -23,14 +23,6 @@ def opened(tracks, **options):
     return open_channels([Audio(np.asarray(track).T, RATE) for track in tracks], **options)
 
 
-def test_correlation_is_the_sum_of_products():
-    a, b = np.random.default_rng(0).normal(size=(2, 100))
-    assert cross_correlation(a, b, 30) == pytest.approx(
-        np.correlate(a, b, "full")[69:130], abs=1e-4
-    )
-    assert gcc_phat(np.roll(a, 7), a, 30)[0] == pytest.approx(7, abs=0.2)
-
-
 @pytest.mark.parametrize(("late", "ppm"), [(0, 100), (3.21, -100), (11.0, 0), (0.05, 40)])
 def test_offset_and_drift_are_undone(sound, late, ppm):
     whole = sound[1, : len(sound[1]) // 50_000 * 50_000]
@@ -40,7 +32,8 @@ def test_offset_and_drift_are_undone(sound, late, ppm):
     lags = []
     for start in 12, len(whole) // RATE - 5:
         true = whole[start * RATE : (start + 4) * RATE]
-        lags.append(float(gcc_phat(channels.read(start, start + 4)[1], true, 400)[0]))
+        ours, theirs = np.fft.rfft([channels.read(start, start + 4)[1], true], 2 * len(true))
+        lags.append(float(peak(at_lags(phase_transform(ours * theirs.conj()), 400))[0]))
     assert abs(lags[0] - lags[1]) < 1 and abs(lags[0]) < 0.005 * RATE
 
 

@@ -14,12 +14,13 @@ import numpy as np
 from sonorant.acoustic.affine import Affine
 from sonorant.acoustic.network import Network, Wiring
 from sonorant.errors import UsageError
-from sonorant.types import Array, Floats, Ints, Progress, no_progress
+from sonorant.types import Array, Floats, Ints
 
 logger = logging.getLogger(__name__)
 
 Optimiser = Literal["muon", "adam", "sgd", "scg"]
 
+_PERCEPTRON_RATE = 3e-3
 _LEAST_PATIENCE = 3  # epochs
 _DIVERGED = 2.0  # times the held-out loss at the start
 
@@ -140,10 +141,7 @@ def train_network(
     hidden: Sequence[int] = (128, 64),
     epochs: int = 8,
     batch: int = 512,
-    learning_rate: float = 3e-3,
     weight_decay: float = 0.05,
-    seed: int = 0,
-    progress: Progress = no_progress,
 ) -> Network:
     """A plain perceptron, by cross-entropy, with AdamW. The frames need no normalising."""
     require_jax()
@@ -153,17 +151,17 @@ def train_network(
     steps, weights = len(frames) // batch, np.ones((batch, 1), np.float32)
 
     def epoch(number: int) -> Iterator[Batch]:
-        order = np.random.default_rng([seed, number]).permutation(len(frames))
+        order = np.random.default_rng([0, number]).permutation(len(frames))
         for chosen in order[: steps * batch].reshape(steps, batch):
             yield Batch(standardiser(frames[chosen]), states[chosen, None], weights)
 
     fitted = fit_layers(
-        random_layers(Wiring().shapes(frames.shape[1], hidden, state_count), seed, 2.0),
+        random_layers(Wiring().shapes(frames.shape[1], hidden, state_count), 0, 2.0),
         Wiring(),
         Lessons(epoch, steps),
         cross_entropy,
-        Learning("adam", epochs, learning_rate, weight_decay),
-        tick=lambda done: progress("Training the network", done, epochs),
+        Learning("adam", epochs, _PERCEPTRON_RATE, weight_decay),
+        tick=lambda done: None,
     )
     if fitted.diverged:
         logger.warning("Training diverged. The network is that of the last good epoch.")

@@ -8,18 +8,19 @@ from sonorant.search.best_states import best_states
 from sonorant.types import Array, Floats
 
 _SIZE, _HOP = 4096, 1024  # samples: long beside the delays, which are undone as turns of phase
+_REACH = 400  # samples: 8 m
 _CANDIDATES = 24  # lags that a channel's delay is tracked among
 _JUMP = 0.25  # the cost of a new delay, in heights of GCC-PHAT peaks
 _LOADING = 1e-5
 
 
-def delay_and_sum(samples: Floats, *, reach: int = 400) -> Floats:
+def delay_and_sum(samples: Floats) -> Floats:
     """(channels, samples) lined up with the first, weighted by how well they agree with it."""
     spectra = stft(samples, _SIZE, _HOP)
     turns = np.linspace(0, np.pi, spectra.shape[2], dtype=np.float32)
     total, weights = np.zeros_like(spectra[0]), []
     for other in spectra[1:]:
-        delays, heights = track_delays(at_lags(phase_transform(other * spectra[0].conj()), reach))
+        delays, heights = track_delays(at_lags(phase_transform(other * spectra[0].conj()), _REACH))
         weights.append(max(float(heights.mean()), 1e-6))
         total += weights[-1] * other * np.exp(1j * delays[:, None] * turns)
     weights.append(max(weights, default=1.0))

@@ -1,4 +1,4 @@
-"""Cross-correlation, plain or with the phase transform (GCC-PHAT: Knapp and Carter 1976).
+"""Correlation from cross-spectra, plain or with the phase transform (GCC-PHAT: Knapp and Carter 1976).
 
 All functions work along the last axis. A positive lag means that the first signal is the later.
 """
@@ -8,13 +8,6 @@ import numpy as np
 from sonorant.types import Array, Floats
 
 _TINY = 1e-30
-
-
-def cross_correlation(first: Array, second: Array, reach: int, *, phat: bool = False) -> Floats:
-    """The sums of first[n + lag] * second[n], for lags from -reach to reach."""
-    size = 1 << (max(first.shape[-1], second.shape[-1]) + reach).bit_length()
-    cross = np.fft.rfft(first, size) * np.fft.rfft(second, size).conj()
-    return at_lags(phase_transform(cross) if phat else cross, reach)
 
 
 def phase_transform(spectra: Array) -> Array:
@@ -39,8 +32,3 @@ def peak(correlation: Floats) -> tuple[Floats, Floats]:
     shift = (after - before) / np.maximum(2 * (2 * height - before - after), _TINY)
     lag = np.clip(best[..., 0] + shift, 0, last) - last / 2
     return lag.astype(np.float32), height
-
-
-def gcc_phat(first: Array, second: Array, reach: int) -> tuple[Floats, Floats]:
-    """By how many samples `first` lags `second`, and how clearly, from 0 to 1."""
-    return peak(cross_correlation(first, second, reach, phat=True))

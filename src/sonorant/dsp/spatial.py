@@ -18,6 +18,7 @@ from sonorant.jit import kernel
 from sonorant.types import Array, Floats
 
 _BATCH = 8  # bins: their outer products stay in the cache
+_SHARE_ROUNDS = 4
 _LOADING = 1e-5
 _TINY = np.float32(1e-20)
 
@@ -53,14 +54,14 @@ def fit_sources(
     return Sources(shapes, masks, covariances)
 
 
-def source_shares(spectra: Spectra, shapes: Array, *, rounds: int = 4) -> Floats:
+def source_shares(spectra: Spectra, shapes: Array) -> Floats:
     """(sources, frames): how many of each frame's bins are each source's, with no guide."""
     anyone = np.ones((shapes.shape[1], 1), np.float32)
     fits = np.concatenate(
         [_posteriors(part, shapes[batch], anyone)[0] for batch, part in _outer_products(spectra)]
     )
     shares: Floats = fits.mean(axis=0)
-    for _ in range(rounds):
+    for _ in range(_SHARE_ROUNDS):
         totals = np.einsum("bst,st->bt", fits, shares) + _TINY
         shares *= np.einsum("bst,bt->st", fits, 1 / totals) / len(fits)
     return shares

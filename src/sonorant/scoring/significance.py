@@ -7,11 +7,11 @@ import numpy as np
 _DRAWS = 20_000
 
 
-def paired_p_value(errors: Sequence[int], others: Sequence[int], *, seed: int = 0) -> float:
+def paired_p_value(errors: Sequence[int], others: Sequence[int]) -> float:
     """Two-sided, by swapping each utterance's two error counts at random (Noreen 1989)."""
     differences = np.subtract(errors, others)
     sizes, counts = np.unique(np.abs(differences[differences != 0]), return_counts=True)
-    kept = np.random.default_rng(seed).binomial(counts, 0.5, (_DRAWS, len(counts)))
+    kept = np.random.default_rng(0).binomial(counts, 0.5, (_DRAWS, len(counts)))
     as_far = np.abs((2 * kept - counts) @ sizes) >= abs(differences.sum())
     return float((1 + as_far.sum()) / (1 + _DRAWS))
 
