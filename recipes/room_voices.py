@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 from scipy import signal
 
-from sonorant.acoustic.estimator import GmmEstimator
+from sonorant.acoustic.estimator import fit_gmm
 from sonorant.acoustic.gmm import Gmm, Occupancy
 from sonorant.acoustic.moments import gather_moments
 from sonorant.acoustic.transforms import lda
@@ -30,17 +30,6 @@ SECONDS = 21  # in each room
 GAUSSIANS, DIRECTIONS = 12, 40
 SHRINKAGE = 0.2  # of the mean variance within speakers
 DRIFT = {"seated": 0.1, "anywhere": 0.3}
-
-
-def train_mixture(frames: np.ndarray, states: np.ndarray, gaussians: int) -> Gmm:
-    """So many Gaussians in all, grown by splitting."""
-    estimator, owners = GmmEstimator(), Occupancy.of_path(states.astype(np.int32))
-    gmm = estimator.initialise(gather_moments(frames, owners, states.max() + 1))
-    for _ in range(int(np.log2(gaussians)) + 2):
-        gmm = estimator.grow(gmm, np.bincount(states).astype(float), gaussians)
-        for _ in range(4):
-            gmm = estimator.update(gmm, estimator.accumulate(gmm, frames, owners))
-    return gmm.rounded()
 
 
 def in_a_room(dry: np.ndarray, noise: np.ndarray, random: np.random.Generator) -> np.ndarray:
@@ -124,7 +113,8 @@ def train(takes: list[np.ndarray], random: np.random.Generator) -> voices.VoiceM
         for n, take in zip(meeting, np.split(together, ends[:-1]), strict=True):
             seated[n] = livelier(take, random)
     sample = np.ascontiguousarray(np.concatenate(seated)[::5, :-1])
-    background = train_mixture(sample, np.zeros(len(sample), int), GAUSSIANS)
+    one_state = np.zeros(len(sample), np.int32)
+    background = fit_gmm(sample, one_state, 1, totals=[GAUSSIANS] * 5, rounds=4)
     numbers, alone = np.arange(len(takes)), [voices.centred(take) for take in takes]
     return voices.VoiceModel(
         background,

@@ -11,6 +11,7 @@ import numpy as np
 
 from sonorant.acoustic.acoustic_model import Observed
 from sonorant.acoustic.gmm import Occupancy
+from sonorant.acoustic.precision import half_rounded
 from sonorant.acoustic.scaling import Scaling
 from sonorant.dsp.codebook import nearest
 from sonorant.types import Doubles, Floats, Ints, State
@@ -116,8 +117,8 @@ class DiscreteEstimator:
 
     def update(self, scorer: DiscreteModel, statistics: Doubles) -> DiscreteModel:
         ratios = np.stack(list(map(_ratios, self.codebooks.codewords, statistics)))
-        logs = np.log(ratios + _LEAST_RATIO).astype(np.float16)  # as they are stored
-        return replace(scorer, log_ratios=logs.astype(np.float32))
+        logs = half_rounded(np.log(ratios + _LEAST_RATIO))  # as they are stored
+        return replace(scorer, log_ratios=logs)
 
 
 def _ratios(codewords: Floats, counts: Doubles) -> Doubles:

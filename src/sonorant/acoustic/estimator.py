@@ -1,14 +1,15 @@
 """How scorers are trained: initialise, then accumulate and update in turn."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Protocol, TypeVar
 
 import numpy as np
 
 from sonorant.acoustic.gmm import Gmm, Occupancy
-from sonorant.acoustic.moments import gather_moments, mean_and_variance
+from sonorant.acoustic.moments import gather_moments, mean_and_variance, smoothed_mean_and_variance
 from sonorant.search.scorer import Scorer
-from sonorant.types import Doubles, Floats
+from sonorant.types import Doubles, Floats, Ints
 
 Trained = TypeVar("Trained", bound=Scorer)
 
@@ -37,9 +38,7 @@ class GmmEstimator:
     """Maximum likelihood by expectation-maximisation, with mixtures grown by splitting."""
 
     def initialise(self, state_moments: Doubles) -> Gmm:
-        # A state without frames becomes the average of all, which any sound fits a little.
-        overall = state_moments.sum(axis=0)
-        means, variances = mean_and_variance(state_moments + 3 * overall / overall[0])
+        means, variances = smoothed_mean_and_variance(state_moments)
         count = len(state_moments)
         return _gmm(np.arange(count), np.ones(count), means, np.maximum(variances, 1e-6))
 
@@ -88,6 +87,19 @@ class GmmEstimator:
         size = scorer.means.shape[1]
         means = (statistics[:, 1 : 1 + size] + prior * scorer.means) / (statistics[:, :1] + prior)
         return _gmm(scorer.states, scorer.weights, means, scorer.variances)
+
+
+def fit_gmm(frames: Floats, states: Ints, count: int, *, totals: Iterable[int], rounds: int) -> Gmm:
+    """For `count` states, on labelled frames. It grows to each of the `totals` of Gaussians in
+    turn, and is then estimated `rounds` times."""
+    estimator, occupancy = GmmEstimator(), Occupancy.of_path(states)
+    moments = gather_moments(frames, occupancy, count)
+    gmm = estimator.initialise(moments)
+    for total in totals:
+        gmm = estimator.grow(gmm, moments[:, 0], total)
+        for _ in range(rounds):
+            gmm = estimator.update(gmm, estimator.accumulate(gmm, frames, occupancy))
+    return gmm.rounded()
 
 
 def _gmm(states: np.ndarray, weights: np.ndarray, means: np.ndarray, variances: np.ndarray) -> Gmm:

@@ -6,13 +6,14 @@ from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 
+from sonorant.acoustic.precision import compact, half_rounded
 from sonorant.acoustic.quick_exp import quick_exp
 from sonorant.acoustic.tile import LANES, log_density
 from sonorant.jit import kernel
 from sonorant.search.graph import group_arcs
 from sonorant.types import Floats, Ints, State
 
-_HALF = np.finfo(np.float16)
+_LEAST_VARIANCE = np.finfo(np.float16).tiny
 _LEAST_SHARE = 0.01  # of the best Gaussian's: a frame's smaller shares are dropped
 
 
@@ -75,17 +76,12 @@ class Gmm:
         )
 
     def rounded(self) -> Self:
-        """To half precision, which halves the file and is far finer than any estimate."""
-        means = np.clip(self.means, -_HALF.max, _HALF.max).astype(np.float16)
-        variances = np.clip(self.variances, _HALF.tiny, _HALF.max).astype(np.float16)
-        return replace(self, means=means.astype(np.float32), variances=variances.astype(np.float32))
+        variances = np.maximum(self.variances, _LEAST_VARIANCE)
+        return replace(self, means=half_rounded(self.means), variances=half_rounded(variances))
 
     def state(self) -> State:
-        state: State = {"offsets": self.offsets, "weights": self.weights}
-        for name, values in (("means", self.means), ("variances", self.variances)):
-            half = np.clip(values, -_HALF.max, _HALF.max).astype(np.float16)
-            state[name] = half if np.array_equal(half, values) else values
-        return state
+        moments = {"means": compact(self.means), "variances": compact(self.variances)}
+        return {"offsets": self.offsets, "weights": self.weights} | moments
 
     @classmethod
     def from_state(cls, state: State) -> Self:

@@ -13,7 +13,8 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from sonorant.acoustic.gmm import Occupancy
-from sonorant.acoustic.moments import mean_and_variance
+from sonorant.acoustic.moments import smoothed_mean_and_variance
+from sonorant.acoustic.precision import half_rounded
 from sonorant.acoustic.quick_exp import quick_exp
 from sonorant.acoustic.tile import LANES
 from sonorant.jit import kernel
@@ -105,8 +106,7 @@ class TreeEstimator:
 
     def initialise(self, state_moments: Doubles) -> HiddenTrees:
         """The levels start at quantiles of each node's energy, and tend to persist."""
-        overall = state_moments.sum(axis=0)
-        means, spreads = mean_and_variance(state_moments + 3 * overall / overall[0])
+        means, spreads = smoothed_mean_and_variance(state_moments)
         steps = np.array(
             [NormalDist().inv_cdf((i + 0.5) / self.levels) for i in range(self.levels)]
         )
@@ -129,8 +129,7 @@ class TreeEstimator:
         is_root = (self.parents == ROOT)[:, None, None]
         pairs = np.where(is_root, pairs.sum(axis=2, keepdims=True), pairs)
         moves = np.maximum(pairs / pairs.sum(axis=3, keepdims=True), _LEAST_MOVE)
-        rounded: Floats = moves.astype(np.float16).astype(np.float32)  # as they are stored
-        return rounded
+        return half_rounded(moves)  # as they are stored
 
 
 @kernel

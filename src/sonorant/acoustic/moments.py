@@ -6,6 +6,8 @@ from sonorant.acoustic.gmm import Occupancy
 from sonorant.jit import kernel
 from sonorant.types import Doubles, Floats
 
+_PRIOR = 3  # frames
+
 
 @kernel
 def gather_moments(frames: Floats, occupancy: Occupancy, owner_count: int) -> Doubles:
@@ -28,3 +30,9 @@ def mean_and_variance(moments: Doubles) -> tuple[Doubles, Doubles]:
     averages = moments[..., 1:] / np.maximum(moments[..., :1], 1e-10)
     mean = averages[..., :size]
     return mean, np.maximum(averages[..., size:] - mean**2, 0)
+
+
+def smoothed_mean_and_variance(moments: Doubles) -> tuple[Doubles, Doubles]:
+    """An owner without frames becomes the average of all, which any sound fits a little."""
+    overall = moments.sum(axis=0)
+    return mean_and_variance(moments + _PRIOR * overall / overall[0])

@@ -7,6 +7,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 
 from sonorant.acoustic.affine import Affine
+from sonorant.acoustic.precision import compact, half_rounded
 from sonorant.types import Floats, Ints, State
 
 Layers = Sequence[Any]  # each an `Affine`, or in training a quicker function like it
@@ -137,15 +138,11 @@ class Network:
         return np.ascontiguousarray((self.log_posteriors(frames) - self.log_priors).T[state_ids])
 
     def rounded(self) -> Self:
-        """With matrices of half precision, which halves the file."""
-        layers = (Affine(_halved(a.matrix).astype(np.float32), a.shift) for a in self.layers)
+        layers = (Affine(half_rounded(a.matrix), a.shift) for a in self.layers)
         return replace(self, layers=tuple(layers))
 
     def state(self) -> State:
-        layers = [
-            (a._replace(matrix=half) if np.array_equal(half := _halved(a.matrix), a.matrix) else a)
-            for a in self.layers
-        ]
+        layers = (Affine(compact(a.matrix), a.shift) for a in self.layers)
         state = {"layers": [layer.state() for layer in layers], "log_priors": self.log_priors}
         return state | {"wiring": self.wiring._asdict()}
 
@@ -165,11 +162,6 @@ class Network:
         ):
             raise ValueError("its network is inconsistent")
         return cls(layers, log_priors, wiring)
-
-
-def _halved(matrix: Floats) -> Any:
-    most = np.finfo(np.float16).max
-    return matrix.clip(-most, most).astype(np.float16)
 
 
 def _wiring(state: State | None) -> Wiring:

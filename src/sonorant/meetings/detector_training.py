@@ -5,18 +5,18 @@ from collections.abc import Sequence
 import numpy as np
 
 from sonorant.acoustic.affine import Affine
-from sonorant.acoustic.estimator import GmmEstimator
-from sonorant.acoustic.gmm import Gmm, Occupancy
+from sonorant.acoustic.estimator import fit_gmm
+from sonorant.acoustic.gmm import Occupancy
 from sonorant.acoustic.moments import gather_moments
 from sonorant.acoustic.network_training import train_network
 from sonorant.acoustic.pca import pca
 from sonorant.acoustic.transforms import lda
 from sonorant.meetings.cues import Cues
 from sonorant.meetings.detector import EDGE, STATES, Detector, in_context
-from sonorant.types import Bools, Floats, Ints
+from sonorant.types import Bools, Ints
 
 _COMPONENTS = 24
-_SPLITS, _ROUNDS = 4, 2  # doublings of the Gaussians, and re-estimations after each
+_GAUSSIANS = [STATES * each for each in (2, 4, 8, 16)]
 
 
 def train_detector(
@@ -46,7 +46,8 @@ def train_detector(
         moments = gather_moments(frames, Occupancy.of_path(states), STATES)
         matrix = lda(moments, frames.T.astype(np.float64) @ frames, STATES - 1)
         projection = Affine(matrix, -frames.mean(axis=0) @ matrix)
-    gmm = _train_gmm(frames if projection is None else projection(frames), states)
+    inputs = frames if projection is None else projection(frames)
+    gmm = fit_gmm(inputs, states, STATES, totals=_GAUSSIANS, rounds=2)
     return Detector(tuple(features), combination, gmm, projection)
 
 
@@ -57,14 +58,3 @@ def _states(speaking: Bools) -> Ints:
         states[changes] = 3 * speaking[changes] + 2
         states[changes + lag] = 3 * speaking[changes + lag]
     return states
-
-
-def _train_gmm(frames: Floats, states: Ints) -> Gmm:
-    estimator, occupancy = GmmEstimator(), Occupancy.of_path(states)
-    moments = gather_moments(frames, occupancy, STATES)
-    gmm = estimator.initialise(moments)
-    for split in range(1, _SPLITS + 1):
-        gmm = estimator.grow(gmm, moments[:, 0], STATES << split)
-        for _ in range(_ROUNDS):
-            gmm = estimator.update(gmm, estimator.accumulate(gmm, frames, occupancy))
-    return gmm.rounded()
