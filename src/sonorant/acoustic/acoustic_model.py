@@ -29,6 +29,11 @@ class AcousticModel(Scorer, Protocol):
         """The number of its parameters."""
         ...
 
+    @property
+    def outside_cost(self) -> float:
+        """For each frame that recognition takes to be speech outside a grammar."""
+        ...
+
     def observe(self, piece: Observed) -> Floats:
         """A row for each frame. `score` is given blocks of them."""
         ...

@@ -44,6 +44,7 @@ class Codebooks:
 @dataclass(frozen=True, eq=False)
 class DiscreteModel:
     name: ClassVar[str] = "codebook"
+    outside_cost: ClassVar[float] = 7.0  # codes fit a lone short word little better than noise
 
     codebooks: Codebooks
     log_ratios: Floats  # (streams, codes, states): P(code | state) over P(code)

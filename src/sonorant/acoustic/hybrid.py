@@ -21,6 +21,7 @@ class Hybrid:
     the score of speech in general, and the features. That is far less than all states' scores."""
 
     name: ClassVar[str] = "hybrid"
+    outside_cost: ClassVar[float] = 0.0
 
     network: Network
     scaling: Scaling

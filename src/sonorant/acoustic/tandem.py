@@ -33,6 +33,7 @@ def tandem_features(source: AcousticModel, reduction: Affine, piece: Observed) -
 @dataclass(frozen=True, eq=False)
 class TandemModel:
     name: ClassVar[str] = "tandem"
+    outside_cost: ClassVar[float] = 0.0
 
     source: AcousticModel
     reduction: Affine  # of its outputs to their principal components

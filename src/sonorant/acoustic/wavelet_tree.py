@@ -78,6 +78,7 @@ class WaveletFrames:
 @dataclass(frozen=True, eq=False)
 class WaveletTreeModel:
     name: ClassVar[str] = "wavelet-tree"
+    outside_cost: ClassVar[float] = 0.0
 
     analysis: WaveletFrames
     trees: HiddenTrees

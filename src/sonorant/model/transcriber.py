@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sonorant.acoustic.codebook import DiscreteModel
 from sonorant.audio import Audio
 from sonorant.dsp.runs import runs
 from sonorant.lm.language_model import FirstPassModel, LanguageModel
@@ -35,8 +34,6 @@ _ADAPTATION_ROUNDS = 3
 # A piece is passed over if it has fewer frames of voice than this, and its phones fit each frame
 # by less than this much better than speech in general does.
 _LEAST_VOICED, _LEAST_EVIDENCE = 10, 2.0
-# For each frame outside a grammar. Codes fit a short word, heard alone, little better than noise.
-_DISCRETE_OUTSIDE_COST = 7.0
 
 
 class Alternative(NamedTuple):
@@ -99,8 +96,8 @@ class Transcriber:
         self.recogniser = Recogniser(model, language_model, settings)
         self._rescorer = rescore and Rescorer(rescore, language_model.vocabulary, rescore_weight)
         self._phone_loop, self._voice = PhoneLoop(model), VoiceDetector()
-        wary = isinstance(language_model, OpenGrammar) and isinstance(model.acoustic, DiscreteModel)
-        self._outside_cost = _DISCRETE_OUTSIDE_COST * wary
+        has_grammar = isinstance(language_model, OpenGrammar)
+        self._outside_cost = model.acoustic.outside_cost if model.acoustic and has_grammar else 0.0
 
     def hear(
         self,
