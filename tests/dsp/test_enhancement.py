@@ -6,8 +6,9 @@ from scipy import linalg, signal
 from sonorant.audio import Audio
 from sonorant.dsp import enhancement, subspace
 from sonorant.dsp.enhancement import EnhancedAudio, enhanced, enhanced_blocks, weighting_named
-from sonorant.dsp.noise_tracking import smoothed, track_noise
+from sonorant.dsp.noise_tracking import track_noise
 from sonorant.dsp.noises import Noise
+from sonorant.dsp.smoothing import smoothed
 from sonorant.dsp.stft import power, stft
 from sonorant.dsp.subspace import ORDER, SingularSpectrum
 

@@ -12,7 +12,8 @@ from typing import Any
 import numpy as np
 
 from sonorant.archive import DAMAGE, read_archive, write_archive
-from sonorant.dsp.noise_tracking import TINY, smoothed
+from sonorant.dsp.noise_tracking import TINY
+from sonorant.dsp.smoothing import smoothed
 from sonorant.dsp.subspace import ORDER, SingularSpectrum, time_domain_constrained
 from sonorant.errors import UsageError
 from sonorant.types import Floats, StrPath

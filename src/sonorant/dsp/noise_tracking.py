@@ -6,7 +6,7 @@ needed. Each frame and each bin is then classified against it, and those of nois
 
 import numpy as np
 
-from sonorant.jit import kernel
+from sonorant.dsp.smoothing import smoothed
 from sonorant.types import Floats
 
 TINY = np.float32(1e-20)
@@ -48,22 +48,3 @@ def _lowest(values: Floats, reach: int) -> Floats:
         np.minimum(lowest[:-step], before[step:], out=lowest[:-step])
         done += step
     return lowest
-
-
-@kernel
-def smoothed(values: Floats, keep: float) -> Floats:
-    """A mean of the rows around each, whose weights fall by the factor `keep` with each step."""
-    count, width = values.shape
-    result, totals = np.empty((count, width), np.float32), np.empty(count, np.float32)
-    fall, total, sums = np.float32(keep), np.float32(0), np.zeros(width)
-    for t in range(count):
-        totals[t] = total = fall * total + np.float32(1)
-        for k in range(width):
-            result[t, k] = sums[k] = fall * sums[k] + values[t, k]
-    total, sums = np.float32(0), np.zeros(width)
-    for t in range(count - 1, -1, -1):
-        for k in range(width):
-            result[t, k] = (result[t, k] + sums[k]) / (totals[t] + total)
-            sums[k] = fall * (sums[k] + values[t, k])
-        total = fall * (total + np.float32(1))
-    return result

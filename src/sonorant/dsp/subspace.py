@@ -13,7 +13,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from sonorant.dsp.noise_tracking import smoothed, track_noise
+from sonorant.dsp.noise_tracking import track_noise
+from sonorant.dsp.smoothing import smoothed
 from sonorant.types import Floats
 
 FRAME_SECONDS = 0.032

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sonorant.dsp.noise_tracking import smoothed
+from sonorant.dsp.smoothing import smoothed
 from sonorant.types import Floats
 
 _NOISE_AND_SPEECH = 15, 95  # percentiles of a band's smoothed energy
