@@ -32,6 +32,7 @@ _MOST_ALIVE = 4000
 @dataclass(frozen=True, eq=False)
 class KnowledgeMatcher:
     name: ClassVar[str] = "knowledge"
+    has_templates: ClassVar[bool] = False
 
     classes: Ints  # of each unit
     confusions: Floats  # (heard, meant): how much likelier a class is heard where one is meant

@@ -22,6 +22,11 @@ class WordMatcher(Protocol):
         ...
 
     @property
+    def has_templates(self) -> bool:
+        """Whether it compares speech with recordings, and so uses no Gaussians."""
+        ...
+
+    @property
     def transcriber(self) -> type[Transcriber]:
         """What recognises with a model that has this matcher."""
         ...

@@ -59,6 +59,10 @@ class Model:
     def unadapted_scorer(self) -> Gmm:
         return self.first_pass_scorer or self.scorer
 
+    @property
+    def has_templates(self) -> bool:
+        return self.matcher is not None and self.matcher.has_templates
+
     @cached_property
     def channel_models(self) -> list["Model"]:
         parts = "projection", "hmms", "scorer", "first_pass_scorer"

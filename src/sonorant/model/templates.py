@@ -63,6 +63,7 @@ class TimeMatching(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class TemplateMatcher:
     name: ClassVar[str] = "dtw"
+    has_templates: ClassVar[bool] = True
 
     templates: tuple[Template, ...]
     frames: Floats  # as in `Sound`

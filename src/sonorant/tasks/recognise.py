@@ -45,7 +45,7 @@ class Extras(NamedTuple):
             raise UsageError(
                 f"cannot list the {self.nbest} best", f"Give 1 to {_MOST_ALTERNATIVES}."
             )
-        if self.pictures and not _has_templates(model):
+        if self.pictures and not model.has_templates:
             raise UsageError("only templates have a path to draw", "Train with `--acoustic dtw`.")
         if (self.lattices or self.pictures) and self.folder is None:
             raise UsageError("lattices and pictures are written to files", "Name a folder with -o.")
@@ -99,7 +99,7 @@ def compile_recogniser(
     if guessed := transcriber.recogniser.guessed:
         logger.info("Pronunciations are guessed for %s.", _listed(guessed))
     if unsayable := transcriber.recogniser.unsayable:
-        lacking = "template" if _has_templates(model) else "pronunciation"
+        lacking = "template" if model.has_templates else "pronunciation"
         logger.warning("No %s, and so no recognition, for %s.", lacking, _listed(unsayable))
     return transcriber
 
@@ -163,7 +163,7 @@ def _transcript(
     doubts = list(recording.audio.faults)
     if outside := [words[0] for words in sentences if words[0].status is Status.UNTRANSCRIBED]:
         spans = ", ".join(f"{word.start:.1f} to {word.end:.1f} s" for word in outside[:5])
-        known = "commands" if _has_templates(model) else "grammar"
+        known = "commands" if model.has_templates else "grammar"
         doubts.append(f"speech outside the {known} at {spans}" + " and later" * (len(outside) > 5))
     sure = [word.confidence or 0.0 for words in sentences for word in words if word.text]
     if not sentences:
@@ -208,10 +208,6 @@ class _ExtraFiles(Outputs):
         if self.folder:
             text = render_slf(parts, vocabulary, step, name=recording.name.name)
             self.save(recording.name, ".slf", text)
-
-
-def _has_templates(model: Model) -> bool:
-    return bool(model.matcher and model.matcher.name == "dtw")
 
 
 def _listed(words: Sequence[str]) -> str:
