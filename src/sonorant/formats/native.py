@@ -1,11 +1,13 @@
-"""Sonorant's own JSON, which holds everything in a transcript."""
+"""JSON: Sonorant's own, which holds everything in a transcript, and Whisper's and SegLST."""
 
 import json
-from math import inf, isfinite
+from collections import defaultdict
+from math import inf
 from pathlib import Path
 from typing import Any
 
 from sonorant.errors import SonorantError
+from sonorant.formats.fields import MAX_SECONDS
 from sonorant.transcript import Mark, Phone, Status, Tier, Transcript, Utterance, Word
 
 FORMAT, VERSION = "sonorant-transcript", 1
@@ -27,43 +29,82 @@ def _plain(item: Any) -> Any:
     return fields
 
 
-def parse_json(text: str) -> Transcript:
+def parse_json(text: str) -> Transcript | dict[str, Transcript]:
     try:
         document = json.loads(text)
-        if not isinstance(document, dict) or document.get("format") != FORMAT:
-            raise SonorantError("is not a Sonorant transcript", "Give it in another format.")
-        if document["version"] > VERSION:
-            raise SonorantError("was written by a newer Sonorant", "Upgrade Sonorant.")
-        return Transcript(
-            tuple(map(_utterance, document["utterances"])),
-            _number(document.get("duration")),
-            Path(document["audio"]) if document.get("audio") else None,
-            tuple(map(_tier, document.get("tiers", ()))),
-            document.get("language"),
-            document.get("timing"),
-            tuple(map(_text, document.get("doubts", ()))),
-        )
-    except (
-        ValueError,
-        TypeError,
-        KeyError,
-        AttributeError,
-        OverflowError,
-        RecursionError,
-    ) as error:
+        if isinstance(document, dict) and document.get("format") == FORMAT:
+            return _own(document)
+        if isinstance(document, dict) and "segments" in document:
+            return _whisper(document)
+        if isinstance(document, list) and document and "session_id" in document[0]:
+            return _sessions(document)
+    except (ValueError, TypeError, KeyError, AttributeError, RecursionError) as error:
         reason = f"{error} is missing" if isinstance(error, KeyError) else str(error)[:100]
         raise SonorantError(f"is not a valid JSON transcript: {reason}", "Correct it.") from error
+    cause = "is not a transcript in the JSON of Sonorant, Whisper or SegLST"
+    raise SonorantError(cause, "Give it in another format.")
+
+
+def _own(document: Any) -> Transcript:
+    if document["version"] > VERSION:
+        raise SonorantError("was written by a newer Sonorant", "Upgrade Sonorant.")
+    if (duration := _number(document.get("duration"))) is not None and duration < 0:
+        raise ValueError("its duration is negative")
+    audio, language, timing = (
+        _text(document[key]) if document.get(key) else None
+        for key in ("audio", "language", "timing")
+    )
+    return Transcript(
+        tuple(map(_utterance, document["utterances"])),
+        duration,
+        Path(audio) if audio else None,
+        tuple(map(_tier, document.get("tiers", ()))),
+        language,
+        timing,
+        tuple(map(_text, document.get("doubts", ()))),
+    )
+
+
+def _whisper(document: Any) -> Transcript:
+    """Also WhisperX's, which has speakers, and no times for some words."""
+    utterances = []
+    for segment in document["segments"]:
+        timed = segment.get("words") or ()
+        words = [
+            Word(said, *_span(w), _number(w.get("probability", w.get("score"))))
+            for w in (timed if all("start" in w for w in timed) else ())
+            if (said := _text(w.get("word", w.get("text"))).strip())
+        ]
+        if said := " ".join(_text(segment["text"]).split()):
+            speaker = _text(segment.get("speaker") or "")
+            utterances.append(Utterance(said, *_span(segment), speaker, words=tuple(words)))
+    return Transcript(tuple(utterances))
+
+
+def _sessions(segments: Any) -> dict[str, Transcript]:
+    """SegLST, of MeetEval and the CHiME challenges. Its times may be in quotes."""
+    recordings = defaultdict(list)
+    for segment in segments:
+        times = _span({key: float(segment[f"{key}_time"]) for key in ("start", "end")})
+        said, speaker = " ".join(_text(segment["words"]).split()), segment.get("speaker", "")
+        utterance = Utterance(said, *times, _text(str(speaker)))
+        recordings[_text(segment["session_id"])].append(utterance)
+    return {
+        name: Transcript(tuple(sorted((u for u in own if u.text), key=lambda u: u.start)))
+        for name, own in recordings.items()
+    }
 
 
 def _text(value: Any) -> str:
     if not isinstance(value, str):
         raise TypeError(f"{value!r} is not text")
+    value.encode()  # JSON can spell half a surrogate pair, which no output could hold
     return value
 
 
 def _number(value: Any) -> float | None:
-    if value is not None and not isfinite(value):
-        raise ValueError(f"{value} is not a number")
+    if value is not None and not abs(value) <= MAX_SECONDS:
+        raise ValueError(f"{value} is out of range")
     return None if value is None else float(value)
 
 
@@ -76,11 +117,13 @@ def _span(item: Any, *, open_ended: bool = False) -> tuple[float, float]:
 
 
 def _utterance(item: Any) -> Utterance:
+    if (channel := _number(item.get("channel"))) is not None and channel < 0:
+        raise ValueError("channels count from 0")
     return Utterance(
         _text(item["text"]),
         *_span(item, open_ended=True),
         _text(item.get("speaker", "")),
-        None if item.get("channel") is None else int(item["channel"]),
+        None if channel is None else int(channel),
         tuple(map(_word, item.get("words", ()))),
         _number(item.get("confidence")),
     )

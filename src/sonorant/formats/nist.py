@@ -7,12 +7,15 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from sonorant.errors import SonorantError
-from sonorant.formats.fields import end_of, joined, seconds, span, spoken_words, token
+from sonorant.formats.fields import confidence, end_of, joined, lasting, span, spoken_words, token
 from sonorant.transcript import Transcript, Utterance, Word
 
 UNSCORED = "ignore_time_segment_in_scoring"
 _NO_SPEAKER = "unknown"
 _SUBSET_LABEL = re.compile(r"<[^<>]*>")
+_ALTERNATIVES = re.compile(r"(?<!\S)\{ ([^{}/]*+)/[^{}]*+\}")  # { um / uh / @ }; @ is no word
+_SHIFTED_TIMES = re.compile(r"\d+ \d+\.\d+ \d+\.\d+")
+_NO_WORDS = "<eps>", "<sil>", "<s>", "</s>"
 
 
 class StmLine(NamedTuple):
@@ -36,6 +39,9 @@ def nist_lines(text: str, fields: str) -> Iterator[tuple[int, list[str]]]:
 def stm_lines(text: str) -> Iterator[StmLine]:
     for number, fields in nist_lines(text, "recording channel speaker start end"):
         name, channel, speaker, start, end, *words = fields
+        if _SHIFTED_TIMES.fullmatch(" ".join(fields[3:6])) and float(end) <= float(words[0]):
+            cause = f"line {number} seems to have a space in the name {speaker[:40]} {start[:40]}"
+            raise SonorantError(cause, "Join its parts with _.")
         said = " ".join(words[1:] if words and _SUBSET_LABEL.fullmatch(words[0]) else words)
         yield StmLine(name, channel, speaker, *span(start, end, number), said)
 
@@ -52,9 +58,12 @@ def _with_channels(lines: list[tuple[str, Utterance]]) -> Transcript:
 
 
 def parse_stm(text: str) -> dict[str, Transcript]:
+    """Of alternative readings, the first is taken."""
     recordings: dict[str, list[tuple[str, Utterance]]] = defaultdict(list)
     for name, channel, speaker, start, end, said in stm_lines(text):
         lines = recordings[name]
+        if "{" in said:
+            said = " ".join(_ALTERNATIVES.sub(lambda m: m[1].replace("@", ""), said).split())
         if said and said.lower() != UNSCORED:
             speaker = "" if speaker == _NO_SPEAKER else speaker
             lines.append((channel, Utterance(said, start, end, speaker)))
@@ -69,11 +78,9 @@ def parse_ctm(text: str) -> dict[str, Transcript]:
         name, channel, start, duration, word, *rest = fields
         if start == "*":
             skipping = word.upper() == "<ALT>"
-        elif not skipping:
-            first = seconds(start, number)
-            last = round(first + max(seconds(duration, number), 0), 9)
-            sure = float(rest[0]) if rest and re.fullmatch(r"[01]|0?\.\d+|1\.0*", rest[0]) else None
-            recordings[name][channel].append(Word(word, first, last, sure))
+        elif not skipping and word.lower() not in _NO_WORDS:
+            sure = confidence(rest[0]) if rest else None
+            recordings[name][channel].append(Word(word, *lasting(start, duration, number), sure))
 
     def utterance(words: list[Word]) -> Utterance:
         words.sort(key=lambda word: word.start)

@@ -1,5 +1,6 @@
 """Every transcript format, by name and by extension."""
 
+import re
 from collections.abc import Callable
 from importlib import import_module
 from pathlib import Path, PurePosixPath
@@ -28,11 +29,12 @@ _WRITERS = {
 _READERS = {
     ".lab": "labels.parse_lab",
     ".txt": "labels.parse_txt",
-    ".textgrid": "textgrid.parse_textgrid",
-    ".eaf": "elan.read_elan",
+    ".textgrid": "textgrid.read_textgrid",
+    ".eaf": "elan.parse_elan",
     ".stm": "nist.parse_stm",
     ".vtt": "captions.parse_captions",
     ".srt": "captions.parse_captions",
+    ".sbv": "captions.parse_captions",
     ".csv": "table.parse_csv",
     ".tsv": "table.parse_csv",
     ".json": "native.parse_json",
@@ -41,6 +43,9 @@ _READERS = {
     ".rec": "labels.parse_lab",
 }
 _NAMING_RECORDINGS = {"ctm", "stm", "rttm", "mlf"}
+_DOCUMENTS = {".doc", ".docx", ".odt", ".pages", ".pdf", ".rtf", ".xls", ".xlsx", ".ods"}
+_PRAAT = re.compile(r'\s*(?:File type = )?"(?:ooTextFile|Praat chronological)')
+_MARKED_UP = re.compile(r"\s*(?:\{\\rtf|%PDF-|<\?xml|<!DOCTYPE|<html)", re.IGNORECASE)
 
 EXTENSIONS = {name: f".{name}" for name in _WRITERS} | {"textgrid": ".TextGrid", "html": ".html"}
 TRANSCRIPT_SUFFIXES = tuple(_READERS)
@@ -52,24 +57,52 @@ def _load(place: str) -> Callable[..., Any]:
     return function
 
 
-def read_recordings(path: StrPath) -> dict[str, Transcript]:
-    """The transcripts in a file by recording: STM, CTM and MLF files may hold many."""
+def read_recordings(path: StrPath, *, any_name: bool = False) -> dict[str, Transcript]:
+    """The transcripts in a file by recording: STM, CTM and MLF files may hold many.
+
+    With `any_name`, a file whose extension is not known is taken for text.
+    """
     file = Path(path)
     suffix = file.suffix.lower()
-    if suffix not in _READERS:
-        remedy = f"Give one of {', '.join(_READERS)}."
+    if suffix not in _READERS and (suffix in _DOCUMENTS or not any_name):
+        remedy = f"Save it as one of {', '.join(_READERS)}."
         raise SonorantError("is not named as a kind of transcript", remedy, path=file)
     try:
-        result = _load(_READERS[suffix])(file if suffix == ".eaf" else read_text(file))
+        result = _read(file, suffix if suffix in _READERS else ".txt")
     except SonorantError as error:
         error.path = file
         raise
     return result if isinstance(result, dict) else {file.stem: result}
 
 
-def read_transcript(path: StrPath, *, name: str | None = None) -> Transcript:
+def _read(file: Path, suffix: str) -> Any:
+    parse = _load(_READERS[suffix])
+    if suffix == ".textgrid":  # it may be binary
+        return parse(file)
+    text = read_text(file)
+    if suffix in (".txt", ".lab"):
+        parse = _by_content(text) or parse
+    return parse(text, file.stem) if suffix == ".eaf" else parse(text)
+
+
+def _by_content(text: str) -> Callable[..., Any] | None:
+    """Editors and spreadsheets add .txt to whatever they save, and its markup is no speech."""
+    if _MARKED_UP.match(text):
+        raise SonorantError("is a formatted document, not plain text", "Save it as plain text.")
+    if _PRAAT.match(text):
+        return _load("textgrid.parse_textgrid")
+    if _load("captions.looks_like_captions")(text):
+        return _load(_READERS[".srt"])
+    if "\t" in text and _load("table.looks_like_table")(text):
+        return _load(_READERS[".tsv"])
+    return None
+
+
+def read_transcript(
+    path: StrPath, *, name: str | None = None, any_name: bool = False
+) -> Transcript:
     """Of a file that covers several recordings, the one called `name`, or as the file is."""
-    recordings = read_recordings(path)
+    recordings = read_recordings(path, any_name=any_name)
     if len(recordings) <= 1:
         return next(iter(recordings.values()), Transcript())
     name = name or Path(path).stem

@@ -2,23 +2,26 @@
 
 from collections import defaultdict
 
-from sonorant.errors import SonorantError
-from sonorant.formats.fields import seconds, span
+from sonorant.formats.fields import lasting, span
 from sonorant.formats.nist import nist_lines
 from sonorant.transcript import Transcript, Utterance
+
+_EMPTY = "<NA>"
 
 
 def parse_rttm(text: str) -> dict[str, Transcript]:
     """Each recording's SPEAKER lines, of all channels, as utterances without text."""
     recordings: dict[str, list[Utterance]] = defaultdict(list)
     for number, fields in nist_lines(text, "type recording channel start duration - - speaker"):
-        kind, name, _, start, duration, _, _, speaker = fields[:8]
-        turns = recordings[name]
-        if kind.upper() == "SPEAKER":
-            first, length = seconds(start, number), seconds(duration, number)
-            if length < 0:
-                raise SonorantError(f"line {number} has a negative duration", "Correct it.")
-            turns.append(Utterance("", first, round(first + length, 9), speaker))
+        if fields[0].upper() != "SPEAKER":
+            recordings.setdefault(fields[1], [])
+            continue
+        # Tools write names with spaces in them, so the empty fields show where the others lie.
+        gap = max(fields.index(_EMPTY), 5) if len(fields) > 10 and _EMPTY in fields[:-4] else 5
+        *name, _, start, duration = fields[1:gap]
+        speaker = fields[gap + 2 : max(gap + 3, len(fields) - 2)]
+        turn = Utterance("", *lasting(start, duration, number), " ".join(speaker))
+        recordings[" ".join(name)].append(turn)
     return {
         name: Transcript(tuple(sorted(turns, key=lambda turn: turn.start)))
         for name, turns in recordings.items()

@@ -20,6 +20,8 @@ class Role(StrEnum):
 
 UTTERANCES = "utterances"
 _ROLES = {role.value: role for role in Role} | {"word": Role.WORDS, "phone": Role.PHONES}
+_ROLES |= {"ort-mau": Role.WORDS, "mau": Role.PHONES}  # WebMAUS
+_ROLES |= {"tokensalign": Role.WORDS, "phonalign": Role.PHONES}  # SPPAS
 # Without a last s.
 _NOT_SPEECH = re.compile(r"note|comment|pin|.*(marker|translation|glos|syllable)")
 _NOBODY = {"", "utterance", "sentence", "phrase", "text", "transcript", "transcription", "default"}

@@ -1,17 +1,19 @@
 """Makes a transcript of the tiers of a TextGrid or ELAN file."""
 
+import re
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Container, Iterable, Sequence
 from dataclasses import replace
 from itertools import pairwise
 from math import inf
 
-from sonorant.formats.fields import PAUSE_LABELS, joined
+from sonorant.formats.fields import PAUSE_LABELS, confidence, joined
 from sonorant.formats.tier_names import Role, is_speech, role_of, speaker_of, tier_name
 from sonorant.transcript import Mark, Phone, Status, Tier, Transcript, Utterance, Word
 
 Roles = dict[Role, Sequence[Mark]]
+_LONG_LABEL = 20_000  # characters
 
 
 def from_tiers(
@@ -75,7 +77,7 @@ def _words(roles: Roles) -> list[Word]:
     phones = [m for m in roles.get(Role.PHONES, ()) if m.label.strip().lower() not in PAUSE_LABELS]
     middles = [_middle(mark) for mark in phones]
     unclaimed = {
-        index: Phone(m.label.strip(), m.start, m.end, _number(of_phones.get(m.start)))
+        index: Phone(m.label.strip(), m.start, m.end, confidence(of_phones.get(m.start, "")))
         for index, m in enumerate(phones)
     }
 
@@ -88,8 +90,8 @@ def _words(roles: Roles) -> list[Word]:
         text, own = " ".join(mark.label.split()), claim(mark)
         if own or text not in PAUSE_LABELS:
             status = Status.GUESSED if guessed.get(mark.start) == Status.GUESSED else Status.ALIGNED
-            confidence = _number(of_words.get(mark.start))
-            words.append(Word(text, mark.start, mark.end, confidence, status, own))
+            sure = confidence(of_words.get(mark.start, ""))
+            words.append(Word(text, mark.start, mark.end, sure, status, own))
     for mark in roles.get(Role.NOT_SPOKEN, ()):
         for text in mark.label.split():
             words.append(Word(text, mark.start, mark.start, status=Status.NOT_SPOKEN))
@@ -112,13 +114,6 @@ def _between_words(phones: Iterable[Phone]) -> list[Word]:
     ]
 
 
-def _number(label: str | None) -> float | None:
-    try:
-        return float(label) if label else None
-    except ValueError:
-        return None
-
-
 def _utterance_tier(owner: str, words: list[Word], tiers: list[Tier]) -> Tier | None:
     """The tier named after the speaker or, for a nameless one, the tier that spells the words."""
     if owner:
@@ -126,7 +121,7 @@ def _utterance_tier(owner: str, words: list[Word], tiers: list[Tier]) -> Tier | 
 
     def words_spelled(tier: Tier) -> int:
         starts = [mark.start for mark in tier.marks]
-        labels = [mark.label.casefold() for mark in tier.marks]
+        labels = [_searchable(mark.label.casefold()) for mark in tier.marks]
         found = ((word, bisect_right(starts, _middle(word)) - 1) for word in words if word.text)
         return sum(
             at >= 0 and _middle(word) <= tier.marks[at].end and word.text.casefold() in labels[at]
@@ -135,6 +130,11 @@ def _utterance_tier(owner: str, words: list[Word], tiers: list[Tier]) -> Tier | 
 
     best = max(tiers, key=words_spelled, default=None)
     return best if best and 2 * words_spelled(best) >= sum(bool(w.text) for w in words) else None
+
+
+def _searchable(label: str) -> Container[str]:
+    """Searching a whole book for each of its words would take quadratic time."""
+    return label if len(label) < _LONG_LABEL else {*label.split(), *re.findall(r"\w+", label)}
 
 
 def _grouped(words: list[Word], turns: Sequence[Mark], speaker: str) -> list[Utterance]:
