@@ -85,7 +85,7 @@ def meeting(
         raise UsageError("a speaker's name is empty", "Give one for each file or channel.")
     samples = {name: v if isinstance(v, Audio) else Audio(v) for name, v in (voices or {}).items()}
     room = RoomOptions(combine, overlap, separate, speakers, samples)
-    if mics == "close" and replace(room, speakers=None) != RoomOptions():
+    if mics == "close" and room.need_a_room:
         cause = "--voice, --combine, --overlap and --separate are for room microphones"
         raise UsageError(cause, "Close ones are named by their files or by --names.")
     if mics == "room" and (names is not None or detector != DEFAULT):
@@ -118,7 +118,7 @@ def meeting(
 
 
 def kind_of(channels: Channels, room: RoomOptions) -> str:
-    if replace(room, speakers=None) != RoomOptions():
+    if room.need_a_room:
         kind, reason = "room", "their options were given"
     elif are_close(channels):
         kind, reason = "close", "each hears its own speaker best"

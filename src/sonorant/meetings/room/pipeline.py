@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import NamedTuple
 
@@ -72,6 +72,11 @@ class RoomOptions:
         if self.separates and self.combine in ("mvdr", "rover"):
             cause = f"{self.separate} separation does not go with {self.combine}"
             raise UsageError(cause, "Combine by best or delay-and-sum.")
+
+    @property
+    def need_a_room(self) -> bool:
+        """Whether any was given that close microphones have no use for."""
+        return replace(self, speakers=None) != RoomOptions()
 
     @property
     def separates(self) -> bool:
