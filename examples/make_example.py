@@ -27,7 +27,7 @@ def synthesise(text: str, voice: str, path: Path) -> None:
         av.open(str(path), "w", options={"fflags": "+bitexact"}) as target,
     ):
         stream = target.add_stream("libopus", 16000, layout="mono")
-        stream.bit_rate = 40_000
+        stream.codec_context.bit_rate = 40_000
         for frame in source.decode(audio=0):
             target.mux(stream.encode(frame))
         target.mux(stream.encode(None))

@@ -52,7 +52,8 @@ def ffmpeg_source(file: BinaryIO, path: Path, report: Report) -> Iterator[Source
             if len(streams) > 1:
                 report(f"only the first of its {len(streams)} audio tracks is read")
             duration = container.duration / av.time_base if container.duration else None
-            info = AudioInfo(stream.rate, stream.channels, duration)
+            codec = stream.codec_context
+            info = AudioInfo(codec.sample_rate, codec.channels, duration)
             yield Source(info, _blocks(container, stream, file, report))
     except av.FFmpegError as error:
         remedy = "Check that it plays. Playlists are not followed."
@@ -67,7 +68,7 @@ def _frames(
     decode = stream.codec_context.decode
     stream.codec_context.thread_count = 1  # files are spread over the cores already
     stream.codec_context.options = (
-        {"err_detect": "crccheck+explode"} if stream.name == "flac" else {}
+        {"err_detect": "crccheck+explode"} if stream.codec_context.name == "flac" else {}
     )
     try:
         for packet in container.demux(stream):

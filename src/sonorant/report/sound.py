@@ -61,7 +61,7 @@ def _encode(samples: Floats) -> str:
     file = io.BytesIO()
     with av.open(file, "w", format="ogg", options={"fflags": "+bitexact"}) as container:
         stream = container.add_stream("libopus", RATE, _OPUS, layout="mono", format="flt")
-        stream.bit_rate = _BIT_RATE
+        stream.codec_context.bit_rate = _BIT_RATE
         container.mux(stream.encode(frame))
         container.mux(stream.encode(None))
     return b64encode(file.getvalue()).decode("ascii")
