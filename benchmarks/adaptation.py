@@ -13,14 +13,16 @@ from pathlib import Path
 
 import numpy as np
 from measure import report
+from splits import (
+    hold_out_speakers,
+    hold_out_takes,
+)
 
 import sonorant
 from sonorant.corpus.layouts import Corpus, read_corpus
 from sonorant.lm.language_model import load_language_model
 from sonorant.tasks.recognise import Extras, recognise
 from sonorant.types import no_progress
-
-FIRST_DEVELOPMENT_TAKE = 15
 
 
 def errors(model, recordings, lm=None, *, alone=False):
@@ -38,9 +40,7 @@ def digit_folds(data, work, development):
     """For each speaker: a model of the others, the speech to adapt to, and the test speech."""
     training = read_corpus([data / "digits/train"]).recordings
     if development:
-        late = [int(r.name.name.split("_")[-1]) >= FIRST_DEVELOPMENT_TAKE for r in training]
-        test = [r for r, is_late in zip(training, late, strict=True) if is_late]
-        adapting = [r for r, is_late in zip(training, late, strict=True) if not is_late]
+        adapting, test = hold_out_takes(training)
     else:
         adapting, test = training, read_corpus([data / "digits/test"]).recordings
     for speaker in sorted({r.speaker for r in training}):
@@ -75,9 +75,7 @@ def some(count):
 def learners(data, lm, development):
     adapting = read_corpus([data / "learners/train"]).recordings
     if development:
-        held = sorted({r.speaker for r in adapting})[4::5]
-        test = [r for r in adapting if r.speaker in held]
-        adapting = [r for r in adapting if r.speaker not in held]
+        adapting, test = hold_out_speakers(adapting)
     else:
         test = read_corpus([data / "learners/test"]).recordings
     model = sonorant.load_model("english")

@@ -8,10 +8,11 @@ from shutil import copyfile, copytree
 import numpy as np
 from measure import decode, report, write_wav
 from scipy.signal import resample_poly
+from splits import (
+    TIMIT_DEVELOPMENT,
+)
 
 import sonorant
-
-DEVELOPMENT = ("faem0", "mcpm0", "falr0", "madc0")
 
 
 def score(name, reference, aligned):
@@ -49,8 +50,8 @@ def timit(data, work, model):
 
     clean = aligned(corpus, work / "clean", model=model)
     score("timit", reference, clean)
-    others = [path.name for path in corpus.iterdir() if path.name not in DEVELOPMENT]
-    for name, speakers in (("development", DEVELOPMENT), ("held out", others)):
+    others = [path.name for path in corpus.iterdir() if path.name not in TIMIT_DEVELOPMENT]
+    for name, speakers in (("development", TIMIT_DEVELOPMENT), ("held out", others)):
         own = [subset(f, work / name / f.name, speakers) for f in (reference, clean)]
         score(f"timit, {name} speakers", *own)
     for name, degrade in (("10 dB", noisy), ("8 kHz", lambda x: (resample_poly(x, 1, 2), 8000))):

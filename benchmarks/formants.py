@@ -21,6 +21,9 @@ from sonorant.formats.registry import read_transcript
 from sonorant.lexicon.phones import base_phone, manner
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
+from splits import (
+    TIMIT_DEVELOPMENT,
+)
 from vowels import VOWELS, vowel
 
 # Ranges of the formants' scale and of pitch, and the ceiling that Praat's manual advises.
@@ -29,7 +32,6 @@ SPEAKERS = {
     "women": ((1.08, 1.25), (165, 250), 5500),
     "children": ((1.25, 1.5), (230, 330), 8000),
 }
-DEVELOPMENT = "faem0", "mcpm0", "falr0", "madc0"
 GROSS = 0.2
 
 
@@ -88,7 +90,7 @@ def agreement(data, development):
     """At the middles of TIMIT's voiced vowels, with Praat's ceiling set by the speaker's sex."""
     differences, strays, pitches, ceilings = [], defaultdict(list), [], {}
     for folder in sorted((data / "timit/corpus").iterdir()):
-        if (folder.name in DEVELOPMENT) != development:
+        if (folder.name in TIMIT_DEVELOPMENT) != development:
             continue
         parts, vowels, at = [], [], 0.0
         for path in sorted(folder.glob("*.flac")):

@@ -11,12 +11,15 @@ AN4 holds out every fifth training speaker for development; read-english uses `m
 import argparse
 import json
 import time
-from itertools import groupby
 from pathlib import Path
 
 import numpy as np
+from accuracy import hear, said
 from measure import RATE, report, wav_copy
 from rapidfuzz.distance import Levenshtein
+from splits import (
+    hold_out_speakers,
+)
 
 import sonorant
 from sonorant.corpus.layouts import Corpus, read_corpus
@@ -35,9 +38,7 @@ def split(options) -> dict[str, list]:
 
     training = read("train")
     if options.corpus == "an4":
-        held_out = sorted({r.speaker for r in training})[4::5]
-        development = [r for r in training if r.speaker in held_out]
-        training = [r for r in training if r.speaker not in held_out]
+        training, development = hold_out_speakers(training)
     else:
         development = read("more")[::DEVELOPMENT_STRIDE]
     every = slice(None, None, options.stride)
@@ -46,17 +47,12 @@ def split(options) -> dict[str, list]:
 
 def errors(transcriber, recordings: list, noise: Noise | None) -> list[tuple[int, int]]:
     """Each utterance's errors and words."""
-    counts = []
-    for _, members in groupby(enumerate(recordings), lambda pair: pair[1].speaker):
-        seeds, own = zip(*members, strict=True)
-        sounds = [recording.audio.read(RATE) for recording in own]
-        if noise:
-            sounds = [noise.added(s, SNR, seed) for s, seed in zip(sounds, seeds, strict=True)]
-        for recording, heard in zip(own, transcriber.hear(sounds, [0.0] * len(own)), strict=True):
-            said = recording.transcript.text.lower().split()
-            words = [word.text.lower() for word in heard.words]
-            counts.append((Levenshtein.distance(said, words), len(said)))
-    return counts
+    sounds = [recording.audio.read(RATE) for recording in recordings]
+    if noise:
+        sounds = [noise.added(samples, SNR, seed) for seed, samples in enumerate(sounds)]
+    found = ([word.text.lower() for word in h.words] for h in hear(transcriber, recordings, sounds))
+    pairs = zip(map(said, recordings), found, strict=True)
+    return [(Levenshtein.distance(truth, words), len(truth)) for truth, words in pairs]
 
 
 def summary(counts: list, baseline: list) -> dict:

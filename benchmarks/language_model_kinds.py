@@ -6,7 +6,6 @@ The other parts are `overlap`, `meetings`, `style`, `french`, `lithuanian`, `spe
 and `clean-up`. WORK keeps texts, the acoustic model and 50-best lists between runs.
 """
 
-import argparse
 import json
 import math
 import re
@@ -17,9 +16,11 @@ from itertools import islice
 from pathlib import Path
 
 import numpy as np
+from accuracy import hear, said
 from measure import SONORANT, report, timed
 from rapidfuzz.distance import Levenshtein
-from recognition import Bench, said
+from recognition import Bench
+from splits import first_seconds
 
 import sonorant
 from sonorant.corpus.layouts import read_corpus
@@ -163,12 +164,12 @@ class Lists:
 
 
 class Kinds(Bench):
+    PARTS = "novels", "overlap", "meetings", "style", "french", "lithuanian", "spelling"
+    PARTS += "clustering", "clean-up"
+
     @classmethod
-    def run(cls, description: str) -> None:
-        parser = argparse.ArgumentParser(description=description)
-        for name in ("data", "work", "dictionary"):
-            parser.add_argument(name, type=Path)
-        parser.add_argument("parts", nargs="+")
+    def main(cls, description: str) -> None:
+        parser = cls.parser(description)
         parser.add_argument("--kinds", nargs="+", default=[])
         arguments = parser.parse_args()
         bench = cls(arguments.data, arguments.work, arguments.dictionary)
@@ -187,13 +188,8 @@ class Kinds(Bench):
             task.fill(train[:cut], train[cut:], test)
         return task
 
-    def recordings(self, name: str, most_seconds: float = math.inf) -> dict[str, list]:
-        speakers, seconds = {}, {}
-        for recording in read_corpus([self.corpus(name)]).recordings:
-            if (so_far := seconds.get(recording.speaker, 0)) <= most_seconds:
-                seconds[recording.speaker] = so_far + recording.audio.duration()
-                speakers.setdefault(recording.speaker, []).append(recording)
-        return speakers
+    def recordings(self, name: str, most_seconds: float = math.inf) -> list:
+        return first_seconds(read_corpus([self.corpus(name)]).recordings, most_seconds)
 
     @cached_property
     def lists(self) -> Lists:
@@ -234,7 +230,7 @@ class Kinds(Bench):
             task.row("weighted", task.train("weighted", [task["train"], spoken]), self.lists)
 
     def transcripts(self, name: str) -> list[list[str]]:
-        return [said(recording) for own in self.recordings(name).values() for recording in own]
+        return list(map(said, self.recordings(name)))
 
     def meetings(self, kinds: list[str]) -> None:
         self.table(self.task("meetings"), kinds)
@@ -330,12 +326,15 @@ class Kinds(Bench):
 
     def spelling(self, kinds: list[str]) -> None:
         """Recognition with the trigram and the syllable model of the same 5,000 whole words."""
-        task, speakers = self.task("novels"), self.recordings("read-english/test", SPELLED_SECONDS)
+        task, recordings = (
+            self.task("novels"),
+            self.recordings("read-english/test", SPELLED_SECONDS),
+        )
         for kind in kinds or ["ngram", "syllable"]:
             lm = task.train(kind, vocabulary=None, max_words=5000).model
             listed, errors, unlisted, count = set(lm.vocabulary), 0, [], 0
             for recording, found in heard(
-                sonorant.compile_recogniser(self.model(), lm=lm), speakers
+                sonorant.compile_recogniser(self.model(), lm=lm), recordings
             ):
                 truth, words = said(recording), [word.text for word in found.words]
                 errors, count = errors + Levenshtein.distance(truth, words), count + len(truth)
@@ -389,10 +388,8 @@ def ruled_out(sentence: list[str]) -> list[bool]:
     return [word.start not in kept for word in words]
 
 
-def heard(transcriber, speakers: dict[str, list]):
-    for own in speakers.values():
-        found = transcriber.hear([recording.audio.read() for recording in own], [0.0] * len(own))
-        yield from zip(own, found, strict=True)
+def heard(transcriber, recordings: list):
+    return zip(recordings, hear(transcriber, recordings), strict=True)
 
 
 def best_paths(recording, found) -> dict:
@@ -413,4 +410,4 @@ def best_paths(recording, found) -> dict:
 
 
 if __name__ == "__main__":
-    Kinds.run(__doc__)
+    Kinds.main(__doc__)

@@ -9,6 +9,9 @@ from collections import Counter
 from pathlib import Path
 
 from measure import SONORANT, report, timed
+from splits import (
+    dutch_lines,
+)
 
 from sonorant.formats.registry import read_transcript
 
@@ -21,13 +24,8 @@ def add(audio, text, path):
 
 
 def dutch(unpacked, corpus):
-    game = unpacked / "usr/share/games/fillets-ng"
-    line = re.compile(r'dialogId\("([^"]+)",\s*"([^"]*)".*?dialogStr\(\s*"(.*?)"\s*\)', re.DOTALL)
-    for script in game.glob("script/*/dialogs_nl.lua"):
-        level = script.parent.name
-        for name, voice, text in line.findall(script.read_text("utf-8")):
-            if (audio := game / f"sound/{level}/nl/{name}.ogg").exists():
-                add(audio, text.replace("\\", ""), corpus / (voice or "other") / f"{level}-{name}")
+    for audio, voice, text in dutch_lines(unpacked / "usr/share/games/fillets-ng"):
+        add(audio, text, corpus / (voice or "other") / f"{audio.parts[-3]}-{audio.stem}")
 
 
 def russian(unpacked, corpus):

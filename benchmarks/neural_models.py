@@ -6,17 +6,17 @@ WORK keeps the models and scores between runs. `behaviour` uses the models of `r
 boundaries.py, and needs scikit-learn.
 """
 
-import argparse
 import logging
 from dataclasses import replace
 from pathlib import Path
 from time import process_time
 
 import numpy as np
+from accuracy import confidence_figures, text_of, word_error
 from long_recordings import imperfect
 from measure import RATE, SONORANT, decode, report, timed
-from rapidfuzz.distance import Levenshtein
-from recognition import Bench, correct, hear, said
+from recognition import Bench, heard_with
+from splits import by_speaker
 from threadpoolctl import threadpool_limits
 
 import sonorant
@@ -57,6 +57,8 @@ class Curves(logging.Handler):
 
 
 class Neural(Bench):
+    PARTS = "digits", "an4", "claims", "read-english", "behaviour"
+
     def compared(self, name: str, models: list[str]) -> list:
         train, test = self.data / name / "train", self.data / name / "test"
         options = {"language": "en"}
@@ -106,26 +108,15 @@ class Neural(Bench):
         return {name: replace(model, acoustic=acoustic) for name, acoustic in others.items()}
 
     def read_english(self) -> None:
-        from sklearn.metrics import roc_auc_score
-
         recordings = read_corpus([self.corpus("read-english/test")]).recordings
         seconds = sum(recording.audio.duration() for recording in recordings)
         for name, model in self.scorers().items():
-            began, heard = process_time(), hear(model, self.trigram, recordings)
-            spent, pairs = process_time() - began, list(zip(recordings, heard, strict=True))
-            errors = sum(
-                Levenshtein.distance(said(r), [w.text.lower() for w in h.words]) for r, h in pairs
-            )
-            right = np.concatenate([correct(*pair) for pair in pairs])
-            sure = np.array([word.confidence for h in heard for word in h.words])
-            gaps = np.bincount((sure * 9.999).astype(int), sure - right)
+            began, heard = process_time(), heard_with(model, self.trigram, recordings)
             figures = {
-                "wer": round(100 * errors / sum(len(said(r)) for r in recordings), 2),
-                "per_core": round(seconds / spent, 1),
-                "confidence_roc_area": round(roc_auc_score(right, sure), 3),
-                "calibration_error": round(np.abs(gaps).sum() / len(sure), 3),
+                "per_core": round(seconds / (process_time() - began), 1),
+                "wer": word_error([r.transcript.text for r in recordings], [*map(text_of, heard)]),
             }
-            report(f"read-english, {name}", figures)
+            report(f"read-english, {name}", figures | confidence_figures(recordings, heard))
 
     def behaviour(self) -> None:
         """Imperfect text, and sound that holds no speech."""
@@ -140,10 +131,8 @@ class Neural(Bench):
 
 def aligned_frames(model, corpus: Path) -> tuple[list, np.ndarray]:
     """Each recording's adapted features, and the Gaussians' states of all their frames."""
-    features, states, speakers = [], [], {}
-    for recording in read_corpus([corpus]).recordings:
-        speakers.setdefault(recording.speaker, []).append(recording)
-    for own in speakers.values():
+    features, states = [], []
+    for own in by_speaker(read_corpus([corpus]).recordings).values():
         speech = Speech(model, [recording.audio.read() for recording in own])
         texts = list(enumerate(model.lexicon.tokenise(r.transcript.text) for r in own))
         speech.adapt([speech.match_exactly(*text) for text in texts], rounds=3)
@@ -163,12 +152,4 @@ def frame_time(network: Network) -> float:
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    for name in ("data", "work", "dictionary"):
-        parser.add_argument(name, type=Path)
-    parts = ["digits", "an4", "claims", "read-english", "behaviour"]
-    parser.add_argument("parts", nargs="+", choices=parts)
-    arguments = parser.parse_args()
-    bench = Neural(arguments.data, arguments.work, arguments.dictionary)
-    for part in arguments.parts:
-        getattr(bench, part.replace("-", "_"))()
+    Neural.main(__doc__)

@@ -14,8 +14,8 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+from accuracy import hear, text_of, word_error
 from measure import RATE, SONORANT, report, timed, wav_copy, write_wav
-from rapidfuzz.distance import Levenshtein
 
 import sonorant
 from sonorant.corpus.layouts import read_corpus, read_transcripts
@@ -85,27 +85,20 @@ def test_speech(every):
     return recordings, [recording.audio.read() for recording in recordings]
 
 
-def word_error(recordings, texts):
-    def words(text):
-        return "".join(c for c in text.lower() if c.isalpha() or c in " '").split()
+def unpunctuated_error(recordings, texts):
+    def bare(text):
+        return "".join(c for c in text if c.isalpha() or c in " '")
 
-    truths = [words(recording.transcript.text) for recording in recordings]
-    errors = sum(map(Levenshtein.distance, truths, map(words, texts)))
-    return round(100 * errors / sum(map(len, truths)), 1)
+    return word_error([bare(r.transcript.text) for r in recordings], list(map(bare, texts)))
 
 
 def read_english():
     recordings, sounds = test_speech(4)
-    speakers = np.array([recording.speaker for recording in recordings])
     model = replace(sonorant.load_model(given.model), compensation=None)
     transcriber, heard = sonorant.compile_recogniser(model, lm=given.lm), noisy(sounds, WHITE, 10)
     for name, pieces in (("none", heard), ("enhancement", [enhanced(x, RATE) for x in heard])):
-        texts = []
-        for speaker in dict.fromkeys(speakers):
-            own = [pieces[i] for i in np.flatnonzero(speakers == speaker)]
-            found = transcriber.hear(own, [0.0] * len(own))
-            texts += [" ".join(word.text for word in piece.words) for piece in found]
-        report(f"read-english, white at 10 dB, {name}", word_error(recordings, texts))
+        texts = map(text_of, hear(transcriber, recordings, pieces))
+        report(f"read-english, white at 10 dB, {name}", unpunctuated_error(recordings, texts))
 
 
 def pretrained():
@@ -114,7 +107,7 @@ def pretrained():
         heard, row = noisy(sounds, name, 0), {}
         for method, pieces in (("none", heard), ("enhanced", [enhanced(x, RATE) for x in heard])):
             found = sonorant.transcribe(pieces, rate=RATE, align_model="none", jobs=given.jobs)
-            row[method] = word_error(recordings, [transcript.text for transcript in found])
+            row[method] = unpunctuated_error(recordings, [transcript.text for transcript in found])
         words = sum(len(recording.transcript.text.split()) for recording in recordings)
         report(f"pretrained, {name} at 0 dB", row | {"words": words})
 

@@ -13,22 +13,42 @@ from functools import cached_property
 from pathlib import Path
 
 import numpy as np
+from accuracy import confidence_figures, correct, hear, said, word_error
 from measure import RATE, SONORANT, decode, report, timed, wav_copy
-from rapidfuzz.distance import Levenshtein
+from splits import (
+    first_seconds,
+    hold_out_speakers,
+)
 
 import sonorant
 from sonorant.corpus.layouts import Corpus, read_corpus
 from sonorant.lm.language_model import load_language_model
 from sonorant.model.word_confidence import with_products
-from sonorant.parallel import parallel_map
 
 REMOVED_SHARE = 0.05  # of the word types
 UNKNOWN_SECONDS, RIGHT_SECONDS = 80, 200  # of each development speaker
 
 
 class Bench:
+    PARTS = "speed", "confidence", "unknown", "an4", "discriminative", "fit"
+
     def __init__(self, data: Path, work: Path, dictionary: Path) -> None:
         self.data, self.work, self.dictionary = data, work, dictionary
+
+    @classmethod
+    def main(cls, description: str) -> None:
+        arguments = cls.parser(description).parse_args()
+        bench = cls(arguments.data, arguments.work, arguments.dictionary)
+        for part in arguments.parts:
+            getattr(bench, part.replace("-", "_"))()
+
+    @classmethod
+    def parser(cls, description: str) -> argparse.ArgumentParser:
+        parser = argparse.ArgumentParser(description=description)
+        for name in ("data", "work", "dictionary"):
+            parser.add_argument(name, type=Path)
+        parser.add_argument("parts", nargs="+", choices=cls.PARTS)
+        return parser
 
     def corpus(self, name: str) -> Path:
         return wav_copy(self.data / name, self.work / name)
@@ -70,8 +90,8 @@ class Bench:
             {
                 "pocketsphinx_per_core": round(per_core, 1),
                 "speed_ratio": round(ours["per_core"] / per_core, 1),
-                "pocketsphinx_wer": word_error(fifth, heard),
-                "sonorant_wer": word_error(fifth, [path.read_text() for path in outputs]),
+                "pocketsphinx_wer": word_error(labels(fifth), heard),
+                "sonorant_wer": word_error(labels(fifth), [path.read_text() for path in outputs]),
             },
         )
 
@@ -96,21 +116,15 @@ class Bench:
         texts = [(output / f.relative_to(corpus)).with_suffix(".txt").read_text() for f in files]
         seconds = sum(sonorant.Audio(file).duration() for file in files)
         return result | {
-            "wer": word_error(files, texts),
+            "wer": word_error(labels(files), texts),
             "times_real_time": round(seconds / result["seconds"], 1),
             "per_core": round(seconds / result["cpu_seconds"], 1),
         }
 
     def confidence(self) -> None:
-        from sklearn.metrics import roc_auc_score
-
         recordings = read_corpus([self.corpus("read-english/test")]).recordings
-        heard = hear(self.model(), load_language_model(self.trigram), recordings)
-        right = np.concatenate([correct(r, h) for r, h in zip(recordings, heard, strict=True)])
-        sure = np.array([word.confidence for h in heard for word in h.words])
-        gaps = np.bincount((sure * 9.999).astype(int), sure - right)
-        area, gap = roc_auc_score(right, sure), np.abs(gaps).sum() / len(sure)
-        report("confidence", {"roc_area": round(area, 4), "calibration_error": round(gap, 3)})
+        heard = heard_with(self.model(), load_language_model(self.trigram), recordings)
+        report("confidence", confidence_figures(recordings, heard))
 
     def unknown(self) -> None:
         recordings = read_corpus([self.corpus("read-english/test")]).recordings
@@ -138,26 +152,17 @@ class Bench:
             regression.fit(np.concatenate(clues), np.concatenate(truths))
             report(name, regression.coef_[0].round(3).tolist())
 
-        def development(most: float) -> list:
-            recordings, seconds = [], {}
-            for recording in read_corpus([self.corpus("read-english/more")]).recordings:
-                if (so_far := seconds.get(recording.speaker, 0)) <= most:
-                    seconds[recording.speaker] = so_far + recording.audio.duration()
-                    recordings.append(recording)
-            return recordings
+        more = read_corpus([self.corpus("read-english/more")]).recordings
 
-        heard, missing, _ = self.without_words(development(UNKNOWN_SECONDS))
+        heard, missing, _ = self.without_words(first_seconds(more, UNKNOWN_SECONDS))
         truths = [overlap(h.words, m) for h, m in zip(heard, missing, strict=True)]
         show("UNKNOWN", [h.clues for h in heard], truths)
 
-        recordings = development(RIGHT_SECONDS)
-        heard = hear(self.model(), load_language_model(self.trigram), recordings)
-        an4 = read_corpus([self.corpus("an4/train")]).recordings
-        held_out = sorted({recording.speaker for recording in an4})[4::5]
-        training = Corpus([r for r in an4 if r.speaker not in held_out])
-        model = sonorant.train(training, dictionary=self.data / "an4/an4.dic")
-        an4 = [r for r in an4 if r.speaker in held_out]
-        heard += hear(model, self.data / "an4/an4.lm", an4)
+        recordings = first_seconds(more, RIGHT_SECONDS)
+        heard = heard_with(self.model(), load_language_model(self.trigram), recordings)
+        training, an4 = hold_out_speakers(read_corpus([self.corpus("an4/train")]).recordings)
+        model = sonorant.train(Corpus(training), dictionary=self.data / "an4/an4.dic")
+        heard += heard_with(model, self.data / "an4/an4.lm", an4)
         truths = [correct(r, h) for r, h in zip(recordings + an4, heard, strict=True)]
         show("RIGHT", [with_products(h.clues) for h in heard], truths)
 
@@ -171,31 +176,15 @@ class Bench:
         known = set(lm.vocabulary)
         aligned = [sonorant.align(r.audio, r.transcript, model=model)[0] for r in recordings]
         missing = [[w for w in t.words if w.text and w.text.lower() not in known] for t in aligned]
-        return hear(model, lm, recordings), missing, removed
+        return heard_with(model, lm, recordings), missing, removed
 
 
-def hear(model, lm, recordings: list) -> list:
-    """Each recording is one piece. They must come speaker by speaker."""
-    transcriber, speakers = sonorant.compile_recogniser(model, lm=lm), {}
-    for recording in recordings:
-        speakers.setdefault(recording.speaker, []).append(recording)
-
-    def work(own: list) -> list:
-        return transcriber.hear([recording.audio.read() for recording in own], [0.0] * len(own))
-
-    return [heard for group in parallel_map(work, speakers.values()) for heard in group]
+def heard_with(model, lm, recordings: list) -> list:
+    return hear(sonorant.compile_recogniser(model, lm=lm), recordings, jobs=None)
 
 
-def said(recording) -> list[str]:
-    return recording.transcript.text.lower().split()
-
-
-def correct(recording, heard) -> np.ndarray:
-    words = [word.text.lower() for word in heard.words]
-    right = np.zeros(len(words), bool)
-    for block in Levenshtein.editops(said(recording), words).as_matching_blocks():
-        right[block.b : block.b + block.size] = True
-    return right
+def labels(files: list[Path]) -> list[str]:
+    return [file.with_suffix(".lab").read_text() for file in files]
 
 
 def overlap(spans: list, others: list) -> np.ndarray:
@@ -208,23 +197,5 @@ def overlap(spans: list, others: list) -> np.ndarray:
     return np.array([any(meet(span, other) for other in others) for span in spans], bool)
 
 
-def word_error(files: list[Path], texts: list[str]) -> float:
-    truths = [file.with_suffix(".lab").read_text().lower().split() for file in files]
-    pairs = zip(truths, texts, strict=True)
-    errors = sum(Levenshtein.distance(truth, text.lower().split()) for truth, text in pairs)
-    return round(100 * errors / sum(map(len, truths)), 2)
-
-
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    for name in ("data", "work", "dictionary"):
-        parser.add_argument(name, type=Path)
-    parser.add_argument(
-        "parts",
-        nargs="+",
-        choices=["speed", "confidence", "unknown", "an4", "discriminative", "fit"],
-    )
-    arguments = parser.parse_args()
-    bench = Bench(arguments.data, arguments.work, arguments.dictionary)
-    for part in arguments.parts:
-        getattr(bench, part)()
+    Bench.main(__doc__)

@@ -14,6 +14,9 @@ from pathlib import Path
 import numpy as np
 from measure import RATE, report
 from rapidfuzz.distance import Levenshtein
+from splits import (
+    TIMIT_DEVELOPMENT,
+)
 
 import sonorant
 from sonorant.audio import Audio
@@ -25,7 +28,6 @@ from sonorant.lexicon.phones import base_phone
 from sonorant.scoring.boundaries import labels_of
 from sonorant.transcript import Mark
 
-DEVELOPMENT = ("faem0", "mcpm0", "falr0", "madc0")
 TOLERANCE = 0.02  # seconds, within which a boundary counts as found
 HEADER = '''"""What each cue says for each broad class. benchmarks/segments.py writes this file.
 
@@ -127,7 +129,9 @@ def measure(data: Path, groups=("development", "others")) -> None:
 
     for group in groups:
         speakers = sorted((data / "timit/corpus").iterdir())
-        speakers = [s for s in speakers if (s.name in DEVELOPMENT) == (group == "development")]
+        speakers = [
+            s for s in speakers if (s.name in TIMIT_DEVELOPMENT) == (group == "development")
+        ]
         for tier in ("classes", "phones"):
             start = time.process_time()
             results = [one for s in speakers for one in sonorant.segment(s, tiers=tier, jobs=1)]

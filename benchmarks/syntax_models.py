@@ -37,6 +37,8 @@ def treebank_file(path: Path, trees: list[Tree]) -> Path:
 
 
 class Syntax(Kinds):
+    PARTS = "treebank", "em", "no-trees", "novels", "lengths"
+
     @cached_property
     def trees(self) -> dict[str, list[Tree]]:
         """Of every ten blocks, the fifth is held out and the tenth is for testing."""
@@ -100,4 +102,4 @@ class Syntax(Kinds):
 
 
 if __name__ == "__main__":
-    Syntax.run(__doc__)
+    Syntax.main(__doc__)

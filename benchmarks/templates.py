@@ -14,8 +14,13 @@ from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
+from accuracy import text_of, word_error
 from measure import RATE, report, write_wav
-from rapidfuzz.distance import Levenshtein
+from splits import (
+    hold_out_speakers,
+    hold_out_takes,
+    take,
+)
 
 import sonorant
 from sonorant.corpus.layouts import Corpus, read_corpus
@@ -25,18 +30,8 @@ from sonorant.tasks.recognise import Extras, recognise
 from sonorant.tasks.shared_work import SharedWork
 from sonorant.types import no_progress
 
-ENROLLED, DEVELOPMENT = (5, 6, 7), range(15, 20)  # takes
+ENROLLED = 5, 6, 7  # takes
 FIVE = ("zero", "two", "four", "six", "eight")
-
-
-def take(recording) -> int:
-    return int(recording.name.name.rpartition("_")[2])
-
-
-def word_error(truths: list[str], texts: list[str]) -> float:
-    pairs = [(a.lower().split(), b.lower().split()) for a, b in zip(truths, texts, strict=True)]
-    errors = sum(Levenshtein.distance(*pair) for pair in pairs)
-    return round(100 * errors / sum(len(truth) for truth, _ in pairs), 2)
 
 
 def changed(model, keep=lambda number, template: True, **settings):
@@ -49,7 +44,7 @@ def hear(model, pieces: list) -> list:
 
 
 def texts(model, pieces: list) -> list[str]:
-    return [" ".join(w.text for w in heard.words if w.text) for heard in hear(model, pieces)]
+    return list(map(text_of, hear(model, pieces)))
 
 
 def joined(said: list, phrases: list[str]) -> list:
@@ -65,8 +60,7 @@ class Bench:
     def __init__(self, data: Path, work: Path, development: bool) -> None:
         self.data, self.work, self.development = data, work, development
         self.rng, self.training = np.random.default_rng(0), self.corpus("digits/train")
-        held_out = [r for r in self.training if take(r) in DEVELOPMENT]
-        self.tests = held_out if development else self.corpus("digits/test")
+        self.tests = hold_out_takes(self.training)[1] if development else self.corpus("digits/test")
         self.speakers = sorted({r.speaker for r in self.tests})
         self.noises = [sonorant.Audio(p).read() for p in sorted(data.glob("noise/*.opus"))]
         self.said = cache(self.said)
@@ -81,8 +75,11 @@ class Bench:
             sonorant.train(Corpus(recordings), path, jobs=1, **options)
         return path
 
+    def enrolled(self, speaker: str) -> list:
+        return [r for r in self.training if r.speaker == speaker and take(r.name) in ENROLLED]
+
     def own_model(self, speaker: str):
-        own = [r for r in self.training if r.speaker == speaker and take(r) in ENROLLED]
+        own = self.enrolled(speaker)
         return sonorant.load_model(self.model(speaker, own, acoustic="dtw"))
 
     def said(self, speaker: str) -> list:
@@ -185,7 +182,7 @@ class Bench:
         commands, found = ["one two three", "one two four", "nine five zero", "seven six eight"], {}
         misses = ["one two eight", "one six four", "seven five zero", "seven six nine"]
         for speaker in self.speakers:
-            own = [r for r in self.training if r.speaker == speaker and take(r) in ENROLLED]
+            own = self.enrolled(speaker)
             enrolled = joined([(r.transcript.text, r.audio.read()) for r in own], commands)
             for number, (text, samples) in enumerate(enrolled):
                 write_wav(self.work / speaker / f"{number}.wav", samples)
@@ -227,15 +224,13 @@ class Bench:
         report("LIKENESS", regression.coef_[0].round(2).tolist())
 
     def digits(self) -> None:
-        training = [r for r in self.training if not (self.development and take(r) in DEVELOPMENT)]
+        training = hold_out_takes(self.training)[0] if self.development else self.training
         self.table("digits", training, self.tests, None, language="en")
 
     def an4(self) -> None:
         training, tests = self.corpus("an4/train"), self.corpus("an4/test")
         if self.development:
-            held_out = sorted({recording.speaker for recording in training})[4::5]
-            tests = [r for r in training if r.speaker in held_out]
-            training = [r for r in training if r.speaker not in held_out]
+            training, tests = hold_out_speakers(training)
         words, lm = self.data / "an4/an4.dic", self.data / "an4/an4.lm"
         self.table("an4", training, tests, lm, dictionary=words)
 

@@ -5,7 +5,6 @@ transcribe.py DATA WORK --sets files joined --systems sonorant transformers --pe
 
 import argparse
 import csv
-import re
 import shutil
 import sys
 import wave
@@ -16,6 +15,9 @@ import numpy as np
 import pysubs2
 from measure import RATE, SONORANT, decode, report, timed, write_wav
 from rapidfuzz.distance import Levenshtein
+from splits import (
+    dutch_lines,
+)
 
 from sonorant.text.tokeniser import Tokeniser
 
@@ -35,14 +37,9 @@ def meeting_words(path):
         return " ".join(row["word"] for row in csv.DictReader(file, delimiter="\t"))
 
 
-def dutch(game):
-    """From the Debian packages fillets-ng-data and fillets-ng-data-nl."""
-    for script in sorted(game.glob("script/*/dialogs_nl.lua")):
-        for name, text in re.findall(
-            r'dialogId\("(.*?)".*\s+dialogStr\("(.*)"', script.read_text()
-        ):
-            if (sound := game / "sound" / script.parent.name / "nl" / f"{name}.ogg").exists():
-                yield sound, text
+def dutch(game, every):
+    lines = list(dutch_lines(game))[::every]
+    return [(sound, text) for sound, _, text in lines if sound.stem not in EMPTY]
 
 
 def recordings(name, options):
@@ -61,7 +58,7 @@ def recordings(name, options):
         "clip": lambda: [min(read[:60], key=lambda item: abs(len(decode(item[0])) - 5 * RATE))],
         "meetings": lambda: [(p, meeting_words(p)) for p in data.glob("meetings/excerpts/*.flac")],
         "learners": lambda: labelled(data / "learners/test")[::every],
-        "dutch": lambda: [x for x in list(dutch(options.dutch))[::every] if x[0].stem not in EMPTY],
+        "dutch": lambda: dutch(options.dutch, every),
         "noise": lambda: [(path, "") for path in data.glob("noise/*.opus")],
     }
     for path, text in sorted(sources[name]()):

@@ -11,6 +11,9 @@ import argparse
 from pathlib import Path
 
 from measure import report, wav_copy
+from splits import (
+    is_development_take,
+)
 
 import sonorant
 
@@ -32,9 +35,9 @@ def linked(audio: list[Path], folder: Path) -> Path:
 def digits(given: argparse.Namespace, work: Path) -> dict:
     train, test = given.data / "digits/train", given.data / "digits/test"
     if given.develop:
-        takes = {path: int(path.stem.rpartition("_")[2]) for path in train.rglob("*.flac")}
-        train = linked([path for path in takes if takes[path] < 15], work / "train")
-        test = linked([path for path in takes if takes[path] >= 15], work / "test")
+        takes = sorted(train.rglob("*.flac"))
+        train = linked([path for path in takes if not is_development_take(path)], work / "train")
+        test = linked([path for path in takes if is_development_take(path)], work / "test")
     return {"corpus": train, "test": test, "dictionary": given.dictionary}
 
 

@@ -1,4 +1,4 @@
-"""Correlation from cross-spectra, plain or with the phase transform (GCC-PHAT: Knapp and Carter 1976).
+"""Correlation from spectra, plain or with the phase transform (GCC-PHAT: Knapp and Carter 1976).
 
 All functions work along the last axis. A positive lag means that the first signal is the later.
 """
