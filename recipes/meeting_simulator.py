@@ -10,7 +10,6 @@ the room's reverberation time. Mouths and microphones have no directivity, and n
 
 import json
 import sys
-from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import combinations
 from pathlib import Path
@@ -18,6 +17,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pyroomacoustics
+from meeting_splits import noise_files, readers, turn_files
 from scipy import fft, signal
 from scipy.io import wavfile
 
@@ -112,21 +112,11 @@ class Material:
 
     @classmethod
     def read(cls, data: Path, split: str, cache: Path) -> "Material":
-        read = data / "read-english"
-        readers = [sorted((read / part).iterdir()) for part in ("train", "more", "test")]
-        held_out = readers[0][4::5] + readers[1][4::5]
-        rest = [folder for folder in readers[0] + readers[1] if folder not in held_out]
-        voices = {"train": rest, "dev": held_out, "test": readers[2]}[split]
-
-        def share(paths: Iterator[Path]) -> list[Path]:
-            places = {"test": (0, 3), "dev": (1,), "train": (2, 4, 5)}[split]
-            return [path for n, path in enumerate(sorted(paths)) if n % 6 in places]
-
-        turns = share((data / "meetings/turns").glob("*.rttm"))
+        voices, turns = readers(data, split), turn_files(data, split)
         return cls(
             [Voice.read(folder, SPLITS[split].sentences, cache) for folder in voices],
             [parse_rttm(path.read_text())[path.stem] for path in turns],
-            [sonorant.Audio(path).read(RATE) for path in share((data / "noise").glob("*.opus"))],
+            [sonorant.Audio(path).read(RATE) for path in noise_files(data, split)],
         )
 
 

@@ -11,6 +11,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+from meeting_splits import noise_files, readers
 from scipy import signal
 
 from sonorant.acoustic.estimator import fit_gmm
@@ -86,15 +87,12 @@ def train_space(
 
 
 def training_noises(data: Path) -> list[np.ndarray]:
-    paths = sorted((data / "noise").glob("*.opus"))
-    return [Audio(path).read(RATE) for n, path in enumerate(paths) if n % 6 in (2, 4, 5)]
+    return [Audio(path).read(RATE) for path in noise_files(data, "train")]
 
 
 def listen(data: Path, random: np.random.Generator) -> list[np.ndarray]:
-    parts = [sorted((data / "read-english" / part).iterdir()) for part in ("train", "more")]
-    readers = [folder for part in parts for folder in part if folder not in part[4::5]]
     noises = training_noises(data)
-    return [take for folder in readers for take in hear(folder, noises, random)]
+    return [take for folder in readers(data, "train") for take in hear(folder, noises, random)]
 
 
 def livelier(take: np.ndarray, random: np.random.Generator) -> np.ndarray:
