@@ -11,6 +11,7 @@ from sonorant.types import Array, Floats, StrPath
 
 # Lossless, so that every sample keeps its time. A WAV file past 4 GB becomes RF64.
 _CODECS = {".wav": ("pcm_s16le", {"rf64": "auto"}), ".flac": ("flac", {})}
+SUFFIXES = tuple(_CODECS)
 _WIDE_WAV = "pcm_s24le"
 _FRAME_SAMPLES = 2**16
 
@@ -22,6 +23,14 @@ def write_audio(
 
     Samples have 16 bits, or 24 if `wide`. Those beyond full scale, which is 1, are clipped.
     """
+    with atomic_write(path) as temporary:
+        encode_audio(temporary, path, blocks, rate, channels, wide=wide)
+
+
+def encode_audio(
+    draft: Path, path: StrPath, blocks: Iterable[Floats], rate: int, channels: int, *, wide: bool
+) -> None:
+    """Fill the `draft` of the file at `path`."""
     import av
 
     suffix = Path(path).suffix.lower()
@@ -31,7 +40,7 @@ def write_audio(
     codec = _WIDE_WAV if wide and suffix == ".wav" else codec
     format, bits = ("s32", 24) if wide else ("s16", 16)
     layout = {1: "mono", 2: "stereo"}.get(channels, f"{channels} channels")
-    with atomic_write(path) as temporary, temporary.open("wb") as file:
+    with draft.open("wb") as file:
         try:
             with av.open(file, "w", suffix[1:], {"fflags": "+bitexact", **options}) as container:
                 stream = container.add_stream(codec, rate, layout=layout, format=format)
@@ -46,7 +55,7 @@ def write_audio(
                 container.mux(stream.encode(None))
         except av.FFmpegError as error:
             cause = f"cannot be written with {channels} channels at {rate} Hz ({error.strerror})"
-            raise SonorantError(cause, "Write it as .wav, or make room.", path=path) from error
+            raise SonorantError(cause, "Write it as .wav.", path=path) from error
 
 
 def _integers(samples: Floats, bits: int) -> Array:

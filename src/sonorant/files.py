@@ -1,11 +1,17 @@
 """Reading text however it was saved, and writing files whole or not at all."""
 
+import errno
 import logging
 import os
-import threading
+import platform
+import re
+import time
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import cache
 from importlib import import_module
+from itertools import count
 from pathlib import Path
 
 from sonorant.errors import SonorantError
@@ -23,6 +29,10 @@ _CODE_PAGES += ["koi8_r", "gb18030"]
 _WESTERN_ALPHABETS = ["àâæçèéêëîïôùûüÿœñö", "äöüßéàè", "áéíñóúüªºï", "àáâãçéêíóôõúªº", "àèéìòùíóúç"]
 _WESTERN_ALPHABETS += ["åäöæøéü", "áéíóúýðþæö"]
 _announced: set[str] = set()  # a corpus in one code page gets one warning
+_DRAFT = re.compile(r"\.sonorant-draft-(\w{8})-(\d{1,9})-\d+")
+_ABANDONED_SECONDS = 24 * 3600
+_drafts: set[Path] = set()
+_numbers = count()
 
 
 def read_text(path: StrPath) -> str:
@@ -68,28 +78,90 @@ def _read_bytes(path: Path) -> bytes:
     raise SonorantError(f"holds over {MAX_TEXT_BYTES >> 30} GB of text", "Split it.", path=path)
 
 
+class UnreadableError(SonorantError):
+    """The system would not hand over a file that is there. It may do so later."""
+
+
+class NoRoomError(SonorantError):
+    """The disk or the user's quota is full, so the next file would fail too."""
+
+
+class TooLargeError(SonorantError):
+    """The file system or the process has a limit on the size of a file."""
+
+
 def unreadable(path: StrPath, error: Exception) -> SonorantError:
     """What to tell the user when the system will not hand over a file."""
     if isinstance(error, FileNotFoundError):
         return SonorantError("does not exist", "Check the path.", path=path)
     reason = getattr(error, "strerror", None) or error
-    return SonorantError(f"cannot be read ({reason})", "Check the file.", path=path)
+    return UnreadableError(f"cannot be read ({reason})", "Check the file.", path=path)
+
+
+def unwritable(path: StrPath, error: OSError) -> SonorantError:
+    """What to tell the user when the system will not take a file."""
+    cause = f"cannot be written ({error.strerror or error})"
+    kind = _WRITING_ERRORS.get(error.errno, SonorantError)
+    return kind(cause, "Choose another place, or make room.", path=path)
+
+
+_WRITING_ERRORS: dict[int | None, type[SonorantError]] = {
+    errno.ENOSPC: NoRoomError,
+    errno.EDQUOT: NoRoomError,
+    errno.EFBIG: TooLargeError,
+}
 
 
 @contextmanager
 def atomic_write(path: StrPath) -> Iterator[Path]:
     """Yield a temporary path beside `path`, which takes its place if the block succeeds."""
     target = Path(path)
-    temporary = target.parent / f".{os.getpid()}-{threading.get_ident()}-{target.name[-40:]}"
+    writer = f"{_machine()}-{os.getpid()}-{next(_numbers)}"
+    temporary = target.parent / f".sonorant-draft-{writer}"
     try:
         if not target.parent.is_dir():
             target.parent.mkdir(parents=True, exist_ok=True)
+        _sweep(target.parent)
         try:
+            _drafts.add(temporary)
             yield temporary
             temporary.replace(target)
         except BaseException:
             temporary.unlink(missing_ok=True)
             raise
+        finally:
+            _drafts.discard(temporary)
     except OSError as error:
-        cause = f"cannot be written ({error.strerror or error})"
-        raise SonorantError(cause, "Choose another place, or make room.", path=path) from error
+        raise unwritable(path, error) from error
+
+
+def discard_drafts() -> None:
+    """For a process that must end now, whatever its threads are writing."""
+    for temporary in list(_drafts):
+        with suppress(OSError):
+            temporary.unlink()
+
+
+@cache
+def _sweep(folder: Path) -> None:
+    """Remove the drafts of killed processes. Another machine's may be alive until they are old."""
+    with suppress(OSError):
+        for draft in filter(None, map(_DRAFT.fullmatch, os.listdir(folder))):  # noqa: PTH208
+            with suppress(OSError):
+                path, ended = folder / draft[0], draft[1] == _machine() and _ended(int(draft[2]))
+                if ended or time.time() - path.stat().st_mtime > _ABANDONED_SECONDS:
+                    path.unlink()
+
+
+def _ended(process: int) -> bool:
+    try:
+        if os.name == "posix":  # on Windows, this would end it
+            os.kill(process, 0)
+    except ProcessLookupError:
+        return True
+    return False
+
+
+@cache
+def _machine() -> str:
+    return f"{zlib.crc32(platform.node().encode()):08x}"

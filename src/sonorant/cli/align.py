@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 import sonorant
-from sonorant.cli.common import Channel, Dictionary, Jobs, Language, Rules, from_zero
+from sonorant.cli.common import Channel, Cluster, Dictionary, Jobs, Language, Redo, Rules, from_zero
 from sonorant.cli.tally import finish
 from sonorant.cli.terminal import progress_bars
 
@@ -46,6 +46,8 @@ def align(
     rules: Rules = None,
     enhance: Annotated[bool, typer.Option("--enhance", help="Remove noise first.")] = False,
     channel: Channel = None,
+    redo: Redo = False,
+    cluster: Cluster = None,
     jobs: Jobs = None,
 ) -> None:
     """Find when each word and phone of a transcript was said."""
@@ -68,6 +70,8 @@ def align(
             rules=rules,
             enhance=enhance,
             channel=from_zero(channel),
+            redo=redo,
+            cluster=cluster,
             jobs=jobs,
             progress=progress,
         )

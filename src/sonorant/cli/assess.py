@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import sonorant
-from sonorant.cli.common import Channel, Dictionary, Jobs, Language, from_zero
+from sonorant.cli.common import Channel, Dictionary, Jobs, Language, Redo, from_zero
 from sonorant.cli.tally import conclude
 from sonorant.cli.terminal import progress_bars, say
 
@@ -34,6 +34,7 @@ def assess(
     dictionary: Dictionary = None,
     language: Language = None,
     channel: Channel = None,
+    redo: Redo = False,
     jobs: Jobs = None,
 ) -> None:
     """Score a learner's pronunciation and stress."""
@@ -48,6 +49,7 @@ def assess(
             dictionary=dictionary,
             language=language,
             channel=from_zero(channel),
+            redo=redo,
             jobs=jobs,
             progress=progress,
         )

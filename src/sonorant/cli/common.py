@@ -21,6 +21,13 @@ Channel = Annotated[
 Jobs = Annotated[
     int | None, typer.Option("--jobs", "-j", min=1, metavar="N", help="By default, all cores.")
 ]
+Redo = Annotated[
+    bool, typer.Option("--redo", help="Also do the files that an earlier run finished.")
+]
+Cluster = Annotated[
+    str | None,
+    typer.Option(metavar="ADDRESS", help="Work on this Dask scheduler's cluster, or its file's."),
+]
 Noises = Annotated[
     Path | None, typer.Option(metavar="DIR", help="Noise recordings, for training with noise.")
 ]

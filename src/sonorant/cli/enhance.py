@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from sonorant.cli.common import Jobs
+from sonorant.cli.common import Jobs, Redo
 from sonorant.cli.tally import finish_batch
 from sonorant.cli.terminal import progress_bars, say
 
@@ -32,6 +32,7 @@ def enhance(
         Path | None,
         typer.Option(metavar="CLEAN", help="Learn weights from these clean copies of the audio."),
     ] = None,
+    redo: Redo = False,
     jobs: Jobs = None,
 ) -> None:
     """Remove noise from speech. Length, timing, rate and channels are kept."""
@@ -42,5 +43,7 @@ def enhance(
             learn_enhancement(audio, learn, output, start=weights, jobs=jobs, progress=progress)
             say(f"Saved the weights. Use them with --weights {output}")
             return
-        results = enhance(audio, output=output, weights=weights, jobs=jobs, progress=progress)
+        results = enhance(
+            audio, output=output, weights=weights, redo=redo, jobs=jobs, progress=progress
+        )
     finish_batch(len(results), results.failures)

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import sonorant
-from sonorant.cli.common import Channel, Jobs, from_zero
+from sonorant.cli.common import Channel, Jobs, Redo, from_zero
 from sonorant.cli.tally import finish_batch
 from sonorant.cli.terminal import progress_bars
 
@@ -43,6 +43,7 @@ def revoice(
         str | None, typer.Option("--model", metavar="MODEL", help="To align plain transcripts.")
     ] = None,
     channel: Channel = None,
+    redo: Redo = False,
     jobs: Jobs = None,
 ) -> None:
     """Give speech another speaker's pitch, pace and formants, or set them by hand."""
@@ -59,6 +60,7 @@ def revoice(
             alignments=alignments or (),
             model=model,
             channel=from_zero(channel),
+            redo=redo,
             jobs=jobs,
             progress=progress,
         )

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import sonorant
-from sonorant.cli.common import Channel, Jobs, from_zero
+from sonorant.cli.common import Channel, Jobs, Redo, from_zero
 from sonorant.cli.tally import finish
 from sonorant.cli.terminal import progress_bars
 
@@ -26,6 +26,7 @@ def segment(
         typer.Option("--formats", "-f", metavar="LIST", help="Any of textgrid, eaf, json, csv."),
     ] = "textgrid",
     channel: Channel = None,
+    redo: Redo = False,
     jobs: Jobs = None,
 ) -> None:
     """Find the sounds in speech that has no transcript."""
@@ -37,6 +38,7 @@ def segment(
             tiers=tiers,
             model=model,
             channel=from_zero(channel),
+            redo=redo,
             jobs=jobs,
             progress=progress,
         )

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from sonorant.cli.common import Jobs
+from sonorant.cli.common import Jobs, Redo
 from sonorant.cli.tally import finish_batch
 from sonorant.cli.terminal import progress_bars
 
@@ -27,6 +27,7 @@ def encode(
     bands: Annotated[
         int, typer.Option(metavar="N", help="1 (full-band, slow), 2, 4, 8, 16 or 32.")
     ] = 16,
+    redo: Redo = False,
     jobs: Jobs = None,
 ) -> None:
     """Write .sinusoids files: one channel, up to 8 kHz, at the chosen bit rate."""
@@ -34,7 +35,13 @@ def encode(
 
     with progress_bars() as progress:
         results = sinusoids_encode(
-            audio, output=output, bitrate=bitrate, bands=bands, jobs=jobs, progress=progress
+            audio,
+            output=output,
+            bitrate=bitrate,
+            bands=bands,
+            redo=redo,
+            jobs=jobs,
+            progress=progress,
         )
     finish_batch(len(results), results.failures)
 
@@ -43,11 +50,12 @@ def encode(
 def decode(
     coded: Annotated[list[Path], typer.Argument(metavar="CODED...", help="Files or folders.")],
     output: Output,
+    redo: Redo = False,
     jobs: Jobs = None,
 ) -> None:
     """Write WAV or FLAC, with the original's rate, length and timing."""
     from sonorant.tasks.sinusoids import sinusoids_decode
 
     with progress_bars() as progress:
-        results = sinusoids_decode(coded, output=output, jobs=jobs, progress=progress)
+        results = sinusoids_decode(coded, output=output, redo=redo, jobs=jobs, progress=progress)
     finish_batch(len(results), results.failures)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import sonorant
-from sonorant.cli.common import Channel, Jobs, Language, from_zero
+from sonorant.cli.common import Channel, Cluster, Jobs, Language, Redo, from_zero
 from sonorant.cli.tally import finish
 from sonorant.cli.terminal import progress_bars
 from sonorant.errors import UsageError
@@ -84,6 +84,8 @@ def transcribe(
         bool, typer.Option("--enhance", help="For a Sonorant model: remove noise first.")
     ] = False,
     channel: Channel = None,
+    redo: Redo = False,
+    cluster: Cluster = None,
     jobs: Jobs = None,
 ) -> None:
     """Turn recordings into text or subtitles."""
@@ -117,6 +119,8 @@ def transcribe(
             speakers=speakers,
             enhance=enhance,
             channel=from_zero(channel),
+            redo=redo,
+            cluster=cluster,
             jobs=jobs,
             progress=progress,
         )

@@ -20,14 +20,14 @@ class Ledger:
     def is_ours(self, path: Path) -> bool:
         if known := self._fingerprints(path.absolute().parent):
             with suppress(OSError):
-                return _fingerprint(path) in known
+                return file_fingerprint(path) in known
         return False
 
-    def record(self, folder: Path, path: Path, content: bytes | None = None) -> None:
-        fingerprint = _fingerprint(path, content)
+    def record(self, folder: Path, fingerprint: bytes) -> None:
+        """Call it before the file takes its name. A line that a full disk cut short harms none."""
         if fingerprint not in self._fingerprints(folder.absolute()):
-            with suppress(OSError), (folder / LEDGER_NAME).open("ab") as file:
-                file.write(fingerprint + b"\n")
+            with suppress(PermissionError), (folder / LEDGER_NAME).open("ab") as file:
+                file.write(b"\n" + fingerprint)
 
     def _fingerprints(self, folder: Path) -> set[bytes]:
         if folder not in self._known:
@@ -38,11 +38,12 @@ class Ledger:
         return self._known[folder]
 
 
-def _fingerprint(path: Path, content: bytes | None = None) -> bytes:
-    """Of the file as it stands, unless its `content` is given."""
-    name = normalize("NFC", path.name).encode(errors="replace")
-    digest = blake2b(name + b"\0" + (content or b""), digest_size=8)
-    if content is None:
-        with path.open("rb") as file:
+def file_fingerprint(path: Path, content: bytes | Path | None = None) -> bytes:
+    """Of the file as it stands, unless its `content` is given, or the draft that holds it."""
+    digest = blake2b(normalize("NFC", path.name).encode(errors="replace") + b"\0", digest_size=8)
+    if isinstance(content, bytes):
+        digest.update(content)
+    else:
+        with (content or path).open("rb") as file:
             file_digest(file, lambda: digest)
     return digest.hexdigest().encode()

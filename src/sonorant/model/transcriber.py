@@ -4,7 +4,7 @@ lattice. A free phone loop runs beside it, as a yardstick for the words."""
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import groupby, islice
-from typing import NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -82,6 +82,24 @@ class _Reading(NamedTuple):
 
 class Transcriber:
     """Safe to use from several threads."""
+
+    _sources: tuple[Any, ...]
+
+    def __new__(
+        cls, model: Model, language_model: FirstPassModel, settings: Settings, **options: Any
+    ) -> Self:
+        """Notes what it is made from, whatever a subclass then does with that."""
+        self = super().__new__(cls)
+        own = language_model is vars(model).get("language_model")  # without unpacking it
+        self._sources = None if own else language_model, settings, options
+        return self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Another process compiles it again."""
+        return _compiled, (type(self), self.model, *self._sources)
+
+    def with_model(self, model: Model) -> "Transcriber":
+        return _compiled(type(self), model, *self._sources)
 
     def __init__(
         self,
@@ -215,6 +233,12 @@ class Transcriber:
         ]
         lattice = reading.lattice if sentences else None
         return Heard(sentences, unknown, lattice, vocabulary, reading.tokens, reading.clues[kept])
+
+
+def _compiled(
+    kind: type[Transcriber], model: Model, words: Any, settings: Settings, options: dict[str, Any]
+) -> Transcriber:
+    return kind(model, words or model.language_model, settings, **options)  # type: ignore[arg-type]
 
 
 def _aligned(speech: Speech, piece: int, reading: _Reading) -> Match | None:

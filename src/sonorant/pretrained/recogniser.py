@@ -43,6 +43,7 @@ class PretrainedRecogniser:
     """From a folder of Parakeet TDT weights, or by default NVIDIA's. Thread-safe."""
 
     def __init__(self, source: Path | None = None, *, progress: Progress = no_progress) -> None:
+        self.source = source and source.absolute()
         self.network = Parakeet(source, progress=progress)
         self.detector = VoiceDetector()
 

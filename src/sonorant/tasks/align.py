@@ -2,7 +2,8 @@
 
 import logging
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import count
 from pathlib import Path, PurePosixPath
 
@@ -10,19 +11,26 @@ import numpy as np
 
 from sonorant.audio import Audio
 from sonorant.corpus.layouts import Corpus, Recording, read_corpus, read_pair
+from sonorant.corpus.ledger import file_fingerprint
 from sonorant.errors import SonorantError, UsageError
 from sonorant.formats.registry import TRANSCRIPT_SUFFIXES, read_transcript
 from sonorant.lexicon.lexicon import Lexicon
 from sonorant.model.enhancing import for_enhanced_speech
+from sonorant.model.file import load_model
 from sonorant.model.model import Model
-from sonorant.tasks.batch import Outputs, Results
+from sonorant.tasks.batch import Outputs, Rendering, Results, Saved
 from sonorant.tasks.choose_model import fitting_model, with_rules
 from sonorant.tasks.corpus_alignment import CorpusAlignment
 from sonorant.tasks.extra_tiers import ExtraTiers, tier_names
+from sonorant.tasks.fingerprint import fingerprint, program, stamp
+from sonorant.tasks.lots import Step, lots_of, work_through
+from sonorant.tasks.receipts import Receipts
+from sonorant.tasks.resume import Batch, Made, made_each
 from sonorant.tasks.utterances import report_unknown_words
 from sonorant.text.languages import primary_language
 from sonorant.transcript import Transcript, Utterance
 from sonorant.types import Array, Progress, StrPath, no_progress
+from sonorant.workers.workers import Workers
 
 logger = logging.getLogger(__name__)
 
@@ -44,6 +52,8 @@ def align(
     enhance: bool = False,
     channel: int | None = None,
     rate: int | None = None,
+    redo: bool = False,
+    cluster: StrPath | Workers | None = None,
     jobs: int | None = None,
     progress: Progress = no_progress,
 ) -> Results:
@@ -54,7 +64,8 @@ def align(
     the `language` or the `dictionary` does not fit it, or `units` are named, one is trained on the
     corpus and saved in `output`. `tiers` names further tiers, from "syllables", "classes" and
     "free-phones". `enhance` removes noise first, however little there is. Inputs that fail do not
-    stop the others: they are in the result's `failures`.
+    stop the others: they are in the result's `failures`. Those that an earlier run finished in
+    `output` are read back, unless `redo`. `cluster` is the address of a Dask scheduler.
     """
     extra_tiers, corpus = tier_names(tiers), corpus_to_align(source, text, rate)
     if enhance:
@@ -67,6 +78,7 @@ def align(
     recordings = corpus.recordings
     if units and model:
         raise UsageError("units are chosen when a model is trained", "Give a model or units.")
+    settings = [*map(stamp, (model, dictionary, rules)), language, units, enhance, channel]
     if chosen := not units and fitting_model(model, dictionary, language):
         chosen = chosen if rules is None else with_rules(chosen, rules)
         if language is None:
@@ -75,46 +87,81 @@ def align(
         from sonorant.tasks.train import train
 
         name = primary_language(language) or Path(dictionary or units or "").stem
-        saved = None if output is None else _unused(Path(output), name)
-        logger.info("No model fits, so one is trained on the corpus.")
         left_out: list[SonorantError] = []  # aligning meets them again, unless nothing is left
+        make = partial(
+            train,
+            Corpus(recordings),
+            dictionary=dictionary,
+            language=language,
+            units=units,
+            rules=rules,
+            channel=channel,
+            jobs=jobs,
+            progress=progress,
+            on_failure=left_out.append,
+        )
         try:
-            chosen = train(
-                Corpus(recordings),
-                saved,
-                dictionary=dictionary,
-                language=language,
-                units=units,
-                rules=rules,
-                channel=channel,
-                jobs=jobs,
-                progress=progress,
-                on_failure=left_out.append,
-            )
+            chosen = _trained(make, outputs.folder, name, (settings, recordings), redo=redo)
         except SonorantError:
             if len(left_out) < len(recordings):
                 raise
             return Results(failures=[*results.failures, *left_out])
-        if saved:
-            logger.info("Saved it as %s. Use it again with --model.", saved)
+        settings.append(chosen)
 
     chosen = for_enhanced_speech(chosen) if enhance else chosen
-    alignment = CorpusAlignment(chosen, channel=channel, jobs=jobs)
-    extra = ExtraTiers(extra_tiers, chosen, channel)
-    progress("Aligning", 0, len(recordings))
-    for done, (recording, transcript) in enumerate(alignment.run(recordings), 1):
-        try:
-            if isinstance(transcript, SonorantError):
-                raise transcript
-            transcript = extra.added(transcript, recording)
-            outputs.write(recording, transcript)
-            results.append(transcript)
-        except SonorantError as error:
-            results.failures.append(error)
-        progress("Aligning", done, len(recordings))
-    outputs.finish()
-    report_unknown_words(alignment.tokens, chosen.lexicon)
+    batch = Batch("align", outputs, (settings, extra_tiers), kind=Transcript, redo=redo)
+    prepare = partial(_aligning, chosen, extra_tiers, channel, outputs.render)
+    lots = lots_of(recordings, jobs)
+    work_through(batch, lots, prepare, "Aligning", cluster=cluster, jobs=jobs, progress=progress)
+    batch.gathered(results)
+    texts = (utterance.text for found in results for utterance in found.utterances)
+    lexicon = chosen.lexicon
+    report_unknown_words((token for text in texts for token in lexicon.tokenise(text)), lexicon)
     return results
+
+
+def _aligning(
+    model: Model,
+    tiers: Sequence[str],
+    channel: int | None,
+    render: Rendering,
+    jobs: int | None,
+    _: Progress,
+) -> Step:
+    extra = ExtraTiers(tiers, model, channel)
+
+    def made(recording: Recording, transcript: Transcript) -> Made:
+        transcript = extra.added(transcript, recording)
+        return Made(transcript, render(recording, transcript))
+
+    return lambda lots: made_each(
+        made, CorpusAlignment(model, channel=channel, jobs=jobs).run(*lots)
+    )
+
+
+def _trained(
+    train: Callable[[Path | None], Model],
+    folder: Path | None,
+    name: str,
+    sources: object,
+    *,
+    redo: bool,
+) -> Model:
+    """A model of the corpus: a new one, or the one that an earlier run made from these sources."""
+    news = "No model fits, so one is trained on the corpus."
+    if folder is None:
+        logger.info(news)
+        return train(None)
+    receipts, key = Receipts(folder, "train"), fingerprint(program(), sources)
+    if not redo and (receipt := receipts.find(name, key)):
+        (path,) = receipt.files.values()
+        logger.info("Using %s, which an earlier run trained on this corpus.", path)
+    else:
+        logger.info(news)
+        train(path := _unused(folder, name))
+        receipts.record(name, key, None, [Saved(path.suffix, path, file_fingerprint(path), path)])
+        logger.info("Saved it as %s. Use it again with --model.", path)
+    return load_model(path)
 
 
 def corpus_to_align(

@@ -21,7 +21,9 @@ from sonorant.tasks.align import corpus_to_align, in_language
 from sonorant.tasks.batch import Outputs
 from sonorant.tasks.choose_model import fitting_model
 from sonorant.tasks.conversions import Converted, convert_each
+from sonorant.tasks.fingerprint import stamp
 from sonorant.tasks.pieces import Piece
+from sonorant.tasks.resume import Batch, Made
 from sonorant.tasks.utterances import Span, report_unknown_words, split_transcribed
 from sonorant.transcript import Transcript
 from sonorant.types import Array, Floats, Progress, StrPath, no_progress
@@ -39,6 +41,7 @@ def assess(
     language: str | None = None,
     channel: int | None = None,
     rate: int | None = None,
+    redo: bool = False,
     jobs: int | None = None,
     progress: Progress = no_progress,
 ) -> Converted[Assessment]:
@@ -46,10 +49,12 @@ def assess(
 
     The inputs are as for `align`. `output` gets a JSON file and a page for each recording.
     A learner who said something else, or nothing, gets that `verdict` and no score.
-    Inputs that cannot be used are in the result's `failures`.
+    Inputs that cannot be used are in the result's `failures`. Those that an earlier run
+    finished in `output` are read back, unless `redo`.
     """
     corpus = _corpus(source, text, rate)
     outputs = Outputs(output, "json", corpus)
+    settings = stamp(model), stamp(dictionary), language, channel
     if not (chosen := fitting_model(model, dictionary, language)):
         raise UsageError(
             "the bundled model is for English and its own phones",
@@ -59,7 +64,7 @@ def assess(
     if language is None:
         recordings = in_language(recordings, chosen.lexicon, problems)
 
-    def work(recording: Recording, _: int | None) -> Assessment:
+    def work(recording: Recording, _: int | None) -> Made:
         _check_text(recording, chosen)
         pieces = split_transcribed(
             recording,
@@ -69,10 +74,10 @@ def assess(
             cut=partial(_cut, chosen),
         )
         assessment = _assessed(recording, pieces, examiner, chosen.lexicon)
-        _write(assessment, recording, outputs)
-        return assessment
+        return Made(assessment, _files(assessment, recording) if outputs.folder else {})
 
-    results = convert_each(work, Corpus(recordings, problems), "Assessing", jobs, progress)
+    batch = Batch("assess", outputs, settings, kind=Assessment, redo=redo)
+    results = convert_each(work, Corpus(recordings, problems), batch, "Assessing", jobs, progress)
     tokens = (token for result in results for token in chosen.lexicon.tokenise(result.text))
     report_unknown_words(tokens, chosen.lexicon)
     return results
@@ -157,10 +162,8 @@ def _verdict(seconds: dict[Verdict, float], words: list[WordScore]) -> Verdict:
     return next(verdict for verdict in Verdict if verdict in seconds)
 
 
-def _write(assessment: Assessment, recording: Recording, outputs: Outputs) -> None:
-    if outputs.folder:
-        from sonorant.report.assessment import assessment_page
+def _files(assessment: Assessment, recording: Recording) -> dict[str, str]:
+    from sonorant.report.assessment import assessment_page
 
-        page = assessment_page(assessment, recording.audio, title=str(recording.name))
-        outputs.save(recording.name, ".json", as_json(assessment, indent=1) + "\n")
-        outputs.save(recording.name, ".html", page)
+    page = assessment_page(assessment, recording.audio, title=str(recording.name))
+    return {".json": as_json(assessment, indent=1) + "\n", ".html": page}

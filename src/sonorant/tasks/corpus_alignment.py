@@ -9,11 +9,10 @@ from sonorant.errors import SonorantError
 from sonorant.model.model import Model
 from sonorant.model.text_graph import fewest_frames
 from sonorant.tasks.aligner import Aligner
-from sonorant.tasks.pieces import Piece, map_by_voice
+from sonorant.tasks.pieces import Piece, map_by_lot
 from sonorant.tasks.pins import Pin, divided, find_pins, with_pins
 from sonorant.tasks.utterances import Span, mismatch, split_transcribed, too_much_text
 from sonorant.tasks.verdict import doubts, is_mismatch
-from sonorant.text.tokens import Token
 from sonorant.transcript import Status, Transcript, Utterance, Word
 from sonorant.types import Floats
 
@@ -22,13 +21,12 @@ class CorpusAlignment:
     def __init__(self, model: Model, *, channel: int | None, jobs: int | None) -> None:
         self._model, self._channel, self._jobs = model, channel, jobs
         self._pins: dict[int, dict[int, list[Pin]]] = {}  # by the recording's identity
-        self.tokens: list[Token] = []  # of the recordings that were aligned
 
     def run(
-        self, recordings: Sequence[Recording]
+        self, *lots: Sequence[Recording]
     ) -> Iterator[tuple[Recording, Transcript | SonorantError]]:
         """Each recording in order, with its alignment or the reason that it has none."""
-        aligned = map_by_voice(recordings, self._split, Aligner(self._model).align, self._jobs)
+        aligned = map_by_lot(lots, self._split, Aligner(self._model).align, self._jobs)
         for recording, pieces in aligned:
             if isinstance(pieces, SonorantError):
                 yield recording, pieces
@@ -73,7 +71,6 @@ class CorpusAlignment:
         words: dict[int, list[Word]] = {}
         for piece, found in pieces:
             words.setdefault(piece.utterance, []).extend(found)
-            self.tokens += piece.tokens
         duration = audio.duration()
         utterances = []
         for index, utterance in enumerate(given.utterances):

@@ -9,7 +9,6 @@ from pathlib import Path
 import numpy as np
 
 from sonorant.audio import Audio
-from sonorant.audio_out import write_audio
 from sonorant.corpus.layouts import find_audio
 from sonorant.corpus.recording import Corpus, Recording
 from sonorant.decoding.resampling import resample
@@ -17,8 +16,9 @@ from sonorant.dsp.enhancement import LEARNED, EnhancedAudio, enhanced_blocks, we
 from sonorant.dsp.learned_weights import LearnedWeights
 from sonorant.errors import SonorantError, UsageError
 from sonorant.parallel import parallel_map
-from sonorant.tasks.audio_outputs import AudioOutputs
-from sonorant.tasks.conversions import Converted, convert_each, named_file, recorded
+from sonorant.tasks.conversions import Converted, Destination, convert_each
+from sonorant.tasks.fingerprint import stamp
+from sonorant.tasks.resume import Made
 from sonorant.tasks.transcribe import Source, corpus_of
 from sonorant.types import Array, Floats, Progress, StrPath, no_progress, path_list
 
@@ -37,6 +37,7 @@ def enhance(
     output: StrPath | None = None,
     weights: StrPath = LEARNED,
     rate: int | None = None,
+    redo: bool = False,
     jobs: int | None = None,
     progress: Progress = no_progress,
 ) -> Converted[Path | Floats]:
@@ -47,26 +48,23 @@ def enhance(
     `weights` is "learned", "minimum-variance", "time-domain", "least-squares", or a file from
     `learn_enhancement`.
     Inputs that fail do not stop the others: they are in the result's `failures`.
+    Those that an earlier run finished in the folder are passed over, unless `redo`.
     """
     weighting, corpus = weighting_named(weights), corpus_of(source, rate)
-    file = named_file(output, source, corpus, (".wav", ".flac"))
-    outputs = None if output is None or file else AudioOutputs(output, corpus, ".enhanced")
+    place = Destination(output, source, corpus, ".enhanced")
 
-    def work(recording: Recording, jobs: int | None) -> Path | Floats:
+    def work(recording: Recording, jobs: int | None) -> Made:
         audio = recording.audio
         rate, channels = audio.info().rate, audio.info().channels
         blocks = enhanced_blocks(_uniform_blocks(audio), rate, weighting, jobs)
         if output is None:
             samples: Floats = np.concatenate(list(blocks), axis=1).T
-            return samples[:, 0] if channels == 1 else samples
+            return Made(samples[:, 0] if channels == 1 else samples)
         wide, gain = _depth_and_gain(audio)
-        blocks = (gain * block for block in blocks)
-        if outputs:
-            return outputs.write(recording, blocks, rate, channels, wide=wide)
-        write_audio(output, blocks, rate, channels, wide=wide)
-        return recorded(Path(output))
+        return place.sound((gain * block for block in blocks), rate, channels, wide=wide)
 
-    return convert_each(work, corpus, "Enhancing", jobs, progress)
+    batch = place.batch("enhance", stamp(weights), redo=redo)
+    return convert_each(work, corpus, batch, "Enhancing", jobs, progress)
 
 
 def with_enhancement(corpus: Corpus) -> Corpus:

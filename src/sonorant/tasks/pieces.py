@@ -8,7 +8,7 @@ from collections import deque
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import chain, islice
+from itertools import accumulate, chain, islice
 from typing import Generic, TypeVar
 
 import numpy as np
@@ -23,7 +23,7 @@ from sonorant.types import Floats
 Result = TypeVar("Result")
 
 LONGEST_HEARD = 30.0  # seconds in a piece without a transcript
-_GROUP_SECONDS = 120.0
+GROUP_SECONDS = 120.0
 _TINY_BYTES = 500_000
 
 
@@ -65,11 +65,22 @@ def map_by_voice(
     work: Callable[[list[Piece]], Sequence[Result]],
     jobs: int | None,
 ) -> Iterator[tuple[Recording, list[tuple[Piece, Result]] | SonorantError]]:
+    """`map_by_lot`, for a corpus that is one lot."""
+    return map_by_lot([recordings], split, work, jobs)
+
+
+def map_by_lot(
+    lots: Sequence[Sequence[Recording]],
+    split: Callable[[Recording], Iterable[Piece]],
+    work: Callable[[list[Piece]], Sequence[Result]],
+    jobs: int | None,
+) -> Iterator[tuple[Recording, list[tuple[Piece, Result]] | SonorantError]]:
     """Each recording in order, with its pieces' results or the reason that it could not be split.
 
     `split` runs on all cores. It returns a list for a short recording, and for a long one an
-    iterator, which is drawn from only as fast as the work goes.
+    iterator, which is drawn from only as fast as the work goes. No group spans two lots.
     """
+    recordings, ends = list(chain.from_iterable(lots)), set(accumulate(map(len, lots)))
     waiting: deque[_Open[Result]] = deque()
     homes: dict[Piece, _Open[Result]] = {}
 
@@ -84,7 +95,7 @@ def map_by_voice(
         # Threads that read tiny files would only take the GIL from those that work.
         tiny = all(map(_is_tiny, recordings[:: 1 + len(recordings) // 20]))
         splits = map(try_split, recordings) if tiny else parallel_map(try_split, recordings, jobs)
-        for recording, pieces in zip(recordings, splits, strict=True):
+        for number, (recording, pieces) in enumerate(zip(recordings, splits, strict=True), 1):
             entry: _Open[Result] = _Open(recording)
             waiting.append(entry)
             heard = set()
@@ -99,9 +110,10 @@ def map_by_voice(
             except SonorantError as error:
                 entry.error = error
             entry.read = True
-            if heard:  # corpora come speaker by speaker, so an absent voice is finished
+            if number in ends:
+                yield from [gathering.pop(voice) for voice in list(gathering)]
+            elif heard:  # corpora come speaker by speaker, so an absent voice is finished
                 yield from [gathering.pop(voice) for voice in list(gathering) if voice not in heard]
-        yield from gathering.values()
 
     def finished() -> Iterator[tuple[Recording, list[tuple[Piece, Result]] | SonorantError]]:
         while waiting and waiting[0].read and len(waiting[0].results) == len(waiting[0].pieces):
@@ -130,8 +142,8 @@ def _gather(gathering: dict[Hashable, list[Piece]], piece: Piece) -> Iterator[li
     group = gathering.setdefault(piece.voice, [])
     group.append(piece)
     # Half a group is held back, so that a speaker's last group is never a few words.
-    if sum(p.end - p.start for p in group) > 1.5 * _GROUP_SECONDS and len(group) > 1:
+    if sum(p.end - p.start for p in group) > 1.5 * GROUP_SECONDS and len(group) > 1:
         seconds = np.cumsum([p.end - p.start for p in group])
-        count = min(len(group) - 1, 1 + int(np.searchsorted(seconds, _GROUP_SECONDS)))
+        count = min(len(group) - 1, 1 + int(np.searchsorted(seconds, GROUP_SECONDS)))
         gathering[piece.voice] = group[count:]
         yield group[:count]

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from os import PathLike
 from typing import NamedTuple
 
-from sonorant.corpus.recording import Corpus, Recording
+from sonorant.corpus.recording import Recording
 from sonorant.errors import SonorantError, UsageError
 from sonorant.formats.slf import render_slf
 from sonorant.lm.grammar import Grammar, read_grammar
@@ -16,10 +16,13 @@ from sonorant.model.model import Model
 from sonorant.model.open_grammar import OpenGrammar
 from sonorant.model.recogniser import Settings
 from sonorant.model.transcriber import Heard, Transcriber
-from sonorant.tasks.batch import Outputs
-from sonorant.tasks.pieces import Piece, map_by_voice, pieces_of
+from sonorant.tasks.batch import Content
+from sonorant.tasks.lots import Step, lots_of, outcomes
+from sonorant.tasks.pieces import Piece, map_by_lot, pieces_of
+from sonorant.tasks.resume import Lot, Made, Outcome, made_each
 from sonorant.transcript import Mark, Status, Tier, Transcript, Utterance, Word
 from sonorant.types import Progress, StrPath
+from sonorant.workers.workers import Workers
 
 logger = logging.getLogger(__name__)
 
@@ -33,21 +36,20 @@ _FOR_GRAMMARS = Settings(beam=300.0, break_cost=60.0)
 
 
 class Extras(NamedTuple):
-    """What is wanted besides the best words, and the folder for its files."""
+    """What is wanted besides the best words."""
 
-    folder: StrPath | None = None
     nbest: int | None = None
     lattices: bool = False
     pictures: bool = False
 
-    def checked(self, model: Model) -> "Extras":
+    def checked(self, model: Model, folder: StrPath | None) -> "Extras":
         if self.nbest is not None and not 0 < self.nbest <= _MOST_ALTERNATIVES:
             raise UsageError(
                 f"cannot list the {self.nbest} best", f"Give 1 to {_MOST_ALTERNATIVES}."
             )
         if self.pictures and not model.has_templates:
             raise UsageError("only templates have a path to draw", "Train with `--acoustic dtw`.")
-        if (self.lattices or self.pictures) and self.folder is None:
+        if (self.lattices or self.pictures) and folder is None:
             raise UsageError("lattices and pictures are written to files", "Name a folder with -o.")
         return self
 
@@ -110,12 +112,31 @@ def recognise(
     extras: Extras,
     *,
     channel: int | None,
-    jobs: int | None,
+    jobs: int | None = None,
+    workers: Workers | None = None,
     progress: Progress,
 ) -> Iterator[tuple[Recording, Transcript | SonorantError]]:
     """Each recording in order, with its transcript or the reason that it has none."""
-    rate = transcriber.model.front_end.rate
-    files = _ExtraFiles(extras.folder, "txt", Corpus(list(recordings)))
+
+    def prepare(jobs: int | None, _: Progress) -> Step:
+        return lambda lots: recognise_lots(lots, transcriber, extras, channel=channel, jobs=jobs)
+
+    found = outcomes(prepare, lots_of(recordings, jobs), workers or Workers(jobs))
+    for done, (recording, made) in enumerate(found, 1):
+        progress("Recognising", done, len(recordings))
+        yield recording, made.result if isinstance(made, Made) else made
+
+
+def recognise_lots(
+    lots: Sequence[Lot],
+    transcriber: Transcriber,
+    extras: Extras,
+    *,
+    channel: int | None,
+    jobs: int | None,
+) -> Iterator[Outcome]:
+    """As `recognise`, with the files of the `extras`."""
+    model = transcriber.model
 
     def work(pieces: list[Piece]) -> list[Heard]:
         found = transcriber.hear([p.samples for p in pieces], [p.start for p in pieces])
@@ -124,24 +145,22 @@ def recognise(
             found if extras.nbest or extras.lattices else [h._replace(lattice=None) for h in found]
         )
 
-    results = map_by_voice(recordings, lambda r: pieces_of(r, rate, channel), work, jobs)
-    for done, (recording, pieces) in enumerate(results, 1):
-        progress("Recognising", done, len(recordings))
-        if isinstance(pieces, SonorantError):
-            yield recording, pieces
-            continue
-        try:
-            tiers = files.alternatives(recording, pieces, extras.nbest) if extras.nbest else []
-            if extras.lattices:
-                files.lattice(recording, pieces, transcriber)
-            if warps := [warp for _, heard in pieces for warp in heard.warps]:
-                from sonorant.report.warps import warp_picture
+    def made(recording: Recording, pieces: list[tuple[Piece, Heard]]) -> Made:
+        files, tiers = dict[str, Content](), list[Tier]()
+        if extras.nbest:
+            files[".nbest"], tiers = _alternatives(pieces, extras.nbest)
+        if extras.lattices:
+            parts = [(piece.start, heard.lattice) for piece, heard in pieces if heard.lattice]
+            words, name = transcriber.recogniser.vocabulary, recording.name.name
+            files[".slf"] = render_slf(parts, words, model.front_end.step, name=name)
+        if warps := [warp for _, heard in pieces for warp in heard.warps]:
+            from sonorant.report.warps import warp_picture
 
-                files.save(recording.name, ".png", warp_picture(warps))
-        except SonorantError as error:
-            yield recording, error
-        else:
-            yield recording, _transcript(recording, pieces, tiers, transcriber.model, channel)
+            files[".png"] = warp_picture(warps)
+        return Made(_transcript(recording, pieces, tiers, model, channel), files)
+
+    rate = model.front_end.rate
+    return made_each(made, map_by_lot(lots, lambda r: pieces_of(r, rate, channel), work, jobs))
 
 
 def as_utterance(words: Sequence[Word], speaker: str = "", channel: int | None = None) -> Utterance:
@@ -183,31 +202,16 @@ def _transcript(
     )
 
 
-class _ExtraFiles(Outputs):
-    """Files that are no rendering of a transcript, written with the same care."""
-
-    def alternatives(
-        self, recording: Recording, pieces: list[tuple[Piece, Heard]], count: int
-    ) -> list[Tier]:
-        """Write the N-best list of each piece, and return them as a tier for each rank."""
-        ranks: dict[int, list[Mark]] = {}
-        lines = []
-        for piece, heard in pieces:
-            for rank, (text, score) in enumerate(heard.alternatives(count), 1):
-                ranks.setdefault(rank, []).append(Mark(text, piece.start, piece.end))
-                lines.append(f"{piece.start:.2f}\t{piece.end:.2f}\t{rank}\t{score:.2f}\t{text}\n")
-        if self.folder:
-            self.save(recording.name, ".nbest", "".join(lines))
-        return [Tier(f"{ALTERNATIVE_TIER} {rank}", tuple(marks)) for rank, marks in ranks.items()]
-
-    def lattice(
-        self, recording: Recording, pieces: list[tuple[Piece, Heard]], transcriber: Transcriber
-    ) -> None:
-        parts = [(piece.start, heard.lattice) for piece, heard in pieces if heard.lattice]
-        vocabulary, step = transcriber.recogniser.vocabulary, transcriber.model.front_end.step
-        if self.folder:
-            text = render_slf(parts, vocabulary, step, name=recording.name.name)
-            self.save(recording.name, ".slf", text)
+def _alternatives(pieces: list[tuple[Piece, Heard]], count: int) -> tuple[str, list[Tier]]:
+    """The N-best list of each piece: as the text of a file, and as a tier for each rank."""
+    ranks: dict[int, list[Mark]] = {}
+    lines = []
+    for piece, heard in pieces:
+        for rank, (text, score) in enumerate(heard.alternatives(count), 1):
+            ranks.setdefault(rank, []).append(Mark(text, piece.start, piece.end))
+            lines.append(f"{piece.start:.2f}\t{piece.end:.2f}\t{rank}\t{score:.2f}\t{text}\n")
+    tiers = [Tier(f"{ALTERNATIVE_TIER} {rank}", tuple(marks)) for rank, marks in ranks.items()]
+    return "".join(lines), tiers
 
 
 def _listed(words: Sequence[str]) -> str:

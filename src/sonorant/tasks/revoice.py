@@ -27,8 +27,9 @@ from sonorant.dsp.voices import Segment, Voice, describe, formant_moves, speed_t
 from sonorant.errors import SonorantError, UsageError
 from sonorant.lexicon.phone_labels import is_phone, is_vowel
 from sonorant.tasks.aligned_corpus import UnalignedError, aligned_corpus, check_fit
-from sonorant.tasks.conversions import Converted, convert_each, mono_writer
+from sonorant.tasks.conversions import Converted, Destination, convert_each
 from sonorant.tasks.phone_table import vowel_names
+from sonorant.tasks.resume import Made
 from sonorant.tasks.transcribe import Source, corpus_of
 from sonorant.types import Array, Doubles, Floats, Progress, StrPath, no_progress, path_list
 
@@ -59,6 +60,7 @@ def revoice(
     model: "StrPath | Model | None" = None,
     channel: int | None = None,
     rate: int | None = None,
+    redo: bool = False,
     jobs: int | None = None,
     progress: Progress = no_progress,
 ) -> Converted[Path | Floats]:
@@ -69,13 +71,13 @@ def revoice(
     `formants`. Phones come from `alignments`, or files beside the audio, or transcripts aligned
     with `model`. Results are mono, at their input's rate. `output` is a folder, or a .wav or .flac
     file for one input; without it, samples are returned. Inputs that fail are in `failures`.
+    Those that an earlier run finished in the folder are passed over, unless `redo`.
     """
     wish = _Wish(pitch, pitch_range, _contour(contour), speed, formants)
     if like is None and all(value is None for value in vars(wish).values()):
         raise UsageError("nothing says how the voice should change", "Give --like, or --pitch.")
     corpus, examples = corpus_of(source, rate), [] if like is None else _examples(like, rate)
-    everything = Corpus([*corpus.recordings, *examples])
-    write = None if output is None else mono_writer(output, source, everything, ".revoiced")
+    place = Destination(output, source, corpus, ".revoiced", others=examples)
     if like is not None and (speed is None or formants is None):
         folders = path_list(alignments)
         options = {"model": model, "channel": channel, "jobs": jobs, "progress": progress}
@@ -86,11 +88,13 @@ def revoice(
         target, melody = _target(examples)
         wish = replace(wish, target=target, melody=melody)
 
-    def work(recording: Recording, _: int | None) -> Path | Floats:
+    def work(recording: Recording, _: int | None) -> Made:
         samples = _revoiced(recording, wish, channel)
-        return write(recording, [samples], recording.audio.info().rate) if write else samples
+        own_rate = recording.audio.info().rate
+        return Made(samples) if output is None else place.sound([samples], own_rate)
 
-    return convert_each(work, corpus, "Revoicing", jobs, progress)
+    batch = place.batch("revoice", (wish, channel), redo=redo)
+    return convert_each(work, corpus, batch, "Revoicing", jobs, progress)
 
 
 @dataclass(frozen=True)

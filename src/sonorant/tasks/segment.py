@@ -8,13 +8,16 @@ from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from sonorant.audio import Audio
 from sonorant.choices import check_name
-from sonorant.corpus.recording import Corpus, Recording
+from sonorant.corpus.recording import Recording
 from sonorant.dsp.broad_classes import BroadClasses
 from sonorant.errors import SonorantError, UsageError
 from sonorant.formats.table import render_rows
 from sonorant.pretrained.voice import VoiceDetector
 from sonorant.tasks.batch import Outputs, Results
-from sonorant.tasks.pieces import Piece, map_by_voice, pieces_of
+from sonorant.tasks.fingerprint import stamp
+from sonorant.tasks.lots import lots_of
+from sonorant.tasks.pieces import Piece, map_by_lot, pieces_of
+from sonorant.tasks.resume import Batch, Lot, Made, made_each
 from sonorant.tasks.transcribe import Source, corpus_of
 from sonorant.transcript import Mark, Phone, Status, Tier, Transcript, Utterance, Word
 from sonorant.types import Progress, StrPath, no_progress
@@ -46,6 +49,7 @@ def segment(
     model: StrPath | Model | None = None,
     channel: int | None = None,
     rate: int | None = None,
+    redo: bool = False,
     jobs: int | None = None,
     progress: Progress = no_progress,
 ) -> Results:
@@ -54,25 +58,28 @@ def segment(
     The broad "classes" need no model, and come as a tier of that name. The "phones" are those of
     `model`, by default the bundled English one; they come in an untranscribed word for each
     stretch of speech. Inputs that fail do not stop the others: they are in the result's `failures`.
+    Those that an earlier run finished in `output` are read back, unless `redo`.
     """
     names = _names(tiers)
     if model is not None and PHONES not in names:
         raise UsageError("the broad classes use no model", "Add phones to --tiers.")
     corpus = corpus_of(source, rate)
-    outputs, results = _Outputs(output, formats, corpus), Results(failures=corpus.problems)
+    outputs, results = Outputs(output, formats, corpus), Results(failures=corpus.problems)
+    for name in outputs.formats:
+        check_name("format for segments", name, _FORMATS)
     if not corpus.recordings:
         return results
-    segmenter = Segmenting(names, model)
-    for done, (recording, found) in enumerate(segmenter.run(corpus.recordings, channel, jobs), 1):
-        progress("Segmenting", done, len(corpus.recordings))
-        try:
-            if isinstance(found, SonorantError):
-                raise found
-            outputs.write(recording, found)
-            results.append(found)
-        except SonorantError as error:
-            results.failures.append(error)
-    return results
+    render = outputs.render._replace(formats=[f for f in outputs.render.formats if f != "csv"])
+
+    def made(recording: Recording, found: Transcript) -> Made:
+        table = {".csv": _table(found)} if "csv" in outputs.formats else {}
+        return Made(found, {**render(recording, found), **table})
+
+    batch = Batch("segment", outputs, (names, stamp(model), channel), kind=Transcript, redo=redo)
+    if lots := batch.unfinished(lots_of(corpus.recordings, jobs)):
+        outcomes = made_each(made, Segmenting(names, model).run(lots, channel, jobs))
+        batch.keep_all(outcomes, lots, "Segmenting", progress)
+    return batch.gathered(results)
 
 
 class Segmenting:
@@ -88,14 +95,14 @@ class Segmenting:
             self._phones = free_phones.PhoneRecogniser(load_model(model or ENGLISH))
 
     def run(
-        self, recordings: Sequence[Recording], channel: int | None, jobs: int | None
+        self, lots: Sequence[Lot], channel: int | None, jobs: int | None
     ) -> Iterator[tuple[Recording, Transcript | SonorantError]]:
         """Each recording in order, with its segments or the reason that it has none."""
 
         def split(recording: Recording) -> Iterable[Piece]:
             return pieces_of(recording, _RATE, channel)
 
-        for recording, pieces in map_by_voice(recordings, split, self._work, jobs):
+        for recording, pieces in map_by_lot(lots, split, self._work, jobs):
             if isinstance(pieces, SonorantError):
                 yield recording, pieces
             else:
@@ -105,7 +112,7 @@ class Segmenting:
         self, transcript: Transcript, recording: Recording, channel: int | None
     ) -> Transcript:
         """An alignment of the recording, with these tiers below its own."""
-        ((_, found),) = self.run([recording], channel, 1)
+        ((_, found),) = self.run([[recording]], channel, 1)
         if isinstance(found, SonorantError):
             raise found
         phones = (Mark(p.label, p.start, p.end) for word in found.words for p in word.phones)
@@ -148,22 +155,10 @@ class Segmenting:
         )
 
 
-class _Outputs(Outputs):
-    def __init__(
-        self, folder: StrPath | None, formats: str | Sequence[str], corpus: Corpus
-    ) -> None:
-        super().__init__(folder, formats, corpus)
-        for name in self.formats:
-            check_name("format for segments", name, _FORMATS)
-        self._table = "csv" in self.formats
-        self.formats = [name for name in self.formats if name != "csv"]
-
-    def write(self, recording: Recording, transcript: Transcript) -> None:
-        super().write(recording, transcript)
-        if self.folder and self._table:
-            rows = [(t.name, m.start, m.end, m.label) for t in transcript.tiers for m in t.marks]
-            rows += [(PHONES, p.start, p.end, p.label) for w in transcript.words for p in w.phones]
-            self.save(recording.name, ".csv", render_rows(("tier", "start", "end", "label"), rows))
+def _table(transcript: Transcript) -> str:
+    rows = [(t.name, m.start, m.end, m.label) for t in transcript.tiers for m in t.marks]
+    rows += [(PHONES, p.start, p.end, p.label) for w in transcript.words for p in w.phones]
+    return render_rows(("tier", "start", "end", "label"), rows)
 
 
 def _names(tiers: str | Sequence[str]) -> list[str]:

@@ -15,9 +15,8 @@ from sonorant.corpus.recording import Corpus, Recording
 from sonorant.dsp.sinusoids.file import BANDS, encode, read_coded
 from sonorant.dsp.sinusoids.masking import RATE
 from sonorant.errors import SonorantError, UsageError
-from sonorant.files import atomic_write
-from sonorant.tasks.batch import Outputs
-from sonorant.tasks.conversions import Converted, convert_each, mono_writer, named_file, recorded
+from sonorant.tasks.conversions import Converted, Destination, convert_each
+from sonorant.tasks.resume import Made
 from sonorant.tasks.transcribe import Source, corpus_of
 from sonorant.types import Floats, Progress, StrPath, no_progress
 
@@ -31,6 +30,7 @@ def sinusoids_encode(
     bitrate: float = 16,
     bands: int = 16,
     rate: int | None = None,
+    redo: bool = False,
     jobs: int | None = None,
     progress: Progress = no_progress,
 ) -> Converted[Path | bytes]:
@@ -39,6 +39,7 @@ def sinusoids_encode(
     The speech is coded as one channel, up to 8 kHz, in `bands` bands: 1 is full-band. `output` is a
     folder, or a file for one input; without it, the files' bytes are returned.
     Inputs that fail do not stop the others: they are in the result's `failures`.
+    Those that an earlier run finished in the folder are passed over, unless `redo`.
     """
     if bands not in BANDS:
         remedy = f"Choose from {', '.join(map(str, BANDS))}."
@@ -46,26 +47,23 @@ def sinusoids_encode(
     least = 8 if bands == 32 else 6  # each band's level takes its share
     check_range(f"the kilobits a second in {bands} bands", bitrate, least, 64)
     corpus = corpus_of(source, rate)
-    file = named_file(output, source, corpus, [EXTENSION])
-    if file and is_audio_name(file.name):
-        raise UsageError("is a name for other audio", f"End it in {EXTENSION}.", path=file)
-    outputs = Outputs(None if file else output, "txt", corpus, beside=".coded")
+    place = Destination(output, source, corpus, ".coded", suffixes=[EXTENSION])
+    if place.file and is_audio_name(place.file.name):
+        raise UsageError("is a name for other audio", f"End it in {EXTENSION}.", path=place.file)
 
-    def work(recording: Recording, jobs: int | None) -> Path | bytes:
+    def work(recording: Recording, jobs: int | None) -> Made:
         data = encode(recording.audio, 1000 * bitrate, int(bands), jobs)
-        if file:
-            with atomic_write(file) as temporary:
-                temporary.write_bytes(data)
-            return recorded(file)
-        return data if output is None else outputs.save(recording.name, EXTENSION, data)
+        return Made(data) if output is None else Made(None, {EXTENSION: data})
 
-    return convert_each(work, corpus, "Encoding", jobs, progress)
+    batch = place.batch("encode", (float(bitrate), int(bands)), redo=redo)
+    return convert_each(work, corpus, batch, "Encoding", jobs, progress)
 
 
 def sinusoids_decode(
     source: StrPath | bytes | Sequence[StrPath | bytes],
     *,
     output: StrPath | None = None,
+    redo: bool = False,
     jobs: int | None = None,
     progress: Progress = no_progress,
 ) -> Converted[Path | tuple[Floats, int]]:
@@ -73,6 +71,7 @@ def sinusoids_decode(
 
     `output` is a folder for WAV files, or a .wav or .flac file for one input; without it,
     (samples, rate) pairs are returned. Inputs that fail are in the result's `failures`.
+    Those that an earlier run finished in the folder are passed over, unless `redo`.
     """
     lone = isinstance(source, str | os.PathLike | bytes)
     items: list[Any] = [source] if lone else list(source)  # type: ignore[arg-type]
@@ -85,15 +84,16 @@ def sinusoids_decode(
         corpus = _find_coded(items)
     else:
         raise UsageError("cannot decode such a source", "Give paths, or bytes.")
-    write = None if output is None else mono_writer(output, items, corpus, ".decoded")
+    place = Destination(output, items, corpus, ".decoded")
 
-    def work(recording: Recording, jobs: int | None) -> Path | tuple[Floats, int]:
+    def work(recording: Recording, jobs: int | None) -> Made:
         sound = read_coded(recording.audio.path or held[recording.name])
-        if write:
-            return write(recording, sound.blocks(jobs), sound.rate)
-        return np.concatenate(list(sound.blocks(jobs))), sound.rate
+        if output is None:
+            return Made((np.concatenate(list(sound.blocks(jobs))), sound.rate))
+        return place.sound(sound.blocks(jobs), sound.rate)
 
-    return convert_each(work, corpus, "Decoding", jobs, progress)
+    batch = place.batch("decode", held, redo=redo)
+    return convert_each(work, corpus, batch, "Decoding", jobs, progress)
 
 
 def _find_coded(paths: Sequence[StrPath]) -> Corpus:

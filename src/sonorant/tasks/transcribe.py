@@ -3,32 +3,38 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Sequence
-from copy import copy
+from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import PurePosixPath
-from typing import TYPE_CHECKING
+from functools import partial
+from itertools import chain
+from pathlib import Path, PurePosixPath
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from sonorant.audio import Audio
 from sonorant.corpus.layouts import find_audio
 from sonorant.corpus.recording import Corpus, Recording
-from sonorant.errors import SonorantError, UsageError
+from sonorant.errors import UsageError
 from sonorant.formats.cue_breaks import likely_language
 from sonorant.pretrained.recogniser import PretrainedRecogniser
-from sonorant.tasks.batch import Outputs, Results
+from sonorant.tasks.batch import Outputs, Rendering, Results
 from sonorant.tasks.choose_recogniser import Pretrained, choose_recogniser
+from sonorant.tasks.fingerprint import stamp
+from sonorant.tasks.lots import Step, lots_of, work_through
+from sonorant.tasks.resume import Batch, Made, made_each
 from sonorant.tasks.transcribe_pretrained import recognise_pretrained
 from sonorant.text.disfluency import without_disfluencies
 from sonorant.transcript import Transcript
 from sonorant.types import Array, Progress, StrPath, no_progress
+from sonorant.workers.workers import Workers
 
 if TYPE_CHECKING:
     from sonorant.lm.grammar import Grammar
     from sonorant.lm.language_model import LanguageModel
     from sonorant.model.model import Model
     from sonorant.model.transcriber import Transcriber
+    from sonorant.tasks.recognise import Extras
 
 Source = StrPath | Audio | Array
 _SUBTITLES = "srt", "vtt"
@@ -55,6 +61,8 @@ def transcribe(
     enhance: bool = False,
     channel: int | None = None,
     rate: int | None = None,
+    redo: bool = False,
+    cluster: StrPath | Workers | None = None,
     jobs: int | None = None,
     progress: Progress = no_progress,
 ) -> Results:
@@ -68,14 +76,16 @@ def transcribe(
     Subtitles leave out hesitations and stutters unless `verbatim`; the transcripts never do.
     With `speakers`, each recording is a `meeting` of its own, and its utterances say who spoke.
     `enhance` removes noise first, for a model of Sonorant's own.
-    Inputs that fail do not stop the others: they are in the result's `failures`.
+    Inputs that fail do not stop the others: they are in the result's `failures`. Those that an
+    earlier run finished in `output` are read back, unless `redo`. `cluster` is the address of a
+    Dask scheduler.
     """
     corpus = corpus_of(source, rate)
     if enhance:
         from sonorant.tasks.enhance import with_enhancement
 
         corpus = with_enhancement(corpus)
-    outputs, results = _outputs(output, formats, corpus), Results(failures=corpus.problems)
+    outputs, results = Outputs(output, formats, corpus), Results(failures=corpus.problems)
     if not corpus.recordings:
         return results
     if speakers and (
@@ -95,45 +105,83 @@ def transcribe(
         needs_lattices=lattices or pictures or nbest is not None,
     )
     chosen = _without_own_enhancement(chosen) if enhance else chosen
-    recordings = corpus.recordings
-    heard: Iterator[tuple[Recording, Transcript | SonorantError]]
+    sources: object = chosen
+    extras, stage = None, "Transcribing"
+    if isinstance(chosen, Pretrained):
+        weights = _weights(chosen.source)
+        sources = stamp(weights), chosen.terms, stamp(align_model)
+        chosen = chosen if cluster is None else chosen._replace(source=weights)
+    elif not speakers:
+        from sonorant.tasks.recognise import Extras
+
+        extras = Extras(nbest, lattices, pictures).checked(chosen.model, output)
+        stage = "Recognising"
+    recordings, options = corpus.recordings, _Options(extras, speakers, language, channel, verbatim)
+    batch = Batch("transcribe", outputs, (sources, options, enhance), kind=Transcript, redo=redo)
+    # Only a model of Sonorant's own adapts to a speaker.
+    lots = (
+        [[recording] for recording in recordings] if extras is None else lots_of(recordings, jobs)
+    )
+    prepare = partial(_transcribing, chosen, options, outputs.render)
+    work_through(batch, lots, prepare, stage, cluster=cluster, jobs=jobs, progress=progress)
+    return batch.gathered(results)
+
+
+class _Options(NamedTuple):
+    extras: Extras | None
+    speakers: bool
+    language: str | None
+    channel: int | None
+    verbatim: bool
+
+
+def _transcribing(
+    chosen: Pretrained | Transcriber,
+    options: _Options,
+    render: Rendering,
+    jobs: int | None,
+    progress: Progress,
+) -> Step:
+    extras, speakers, language, channel, verbatim = options
+
+    def made(recording: Recording, found: Transcript | Made) -> Made:
+        transcript, files = found if isinstance(found, Made) else Made(found)
+        shown = partial(as_shown, verbatim=verbatim)
+        return Made(transcript, {**render(recording, transcript, shown), **files})
+
     if speakers:
         from sonorant.tasks.meeting import speakers_of
         from sonorant.tasks.meeting_hearing import hearing
 
         hear = hearing(chosen, jobs=jobs, progress=progress)
-        heard = speakers_of(
-            recordings, hear, language=language, channel=channel, jobs=jobs, progress=progress
-        )
+        each = partial(speakers_of, hear=hear, language=language)
     elif isinstance(chosen, Pretrained):
-        heard = recognise_pretrained(
-            recordings,
-            chosen.load(progress),
+        each = partial(
+            recognise_pretrained,
+            recogniser=chosen.load(progress),
             terms=chosen.terms,
             language=chosen.language,
             timer=chosen.timer,
-            channel=channel,
-            jobs=jobs,
-            progress=progress,
         )
     else:
-        from sonorant.tasks.recognise import Extras, recognise
+        from sonorant.tasks.recognise import recognise_lots
 
-        extras = Extras(output, nbest, lattices, pictures).checked(chosen.model)
-        heard = recognise(recordings, chosen, extras, channel=channel, jobs=jobs, progress=progress)
+        assert extras
+        return lambda lots: made_each(
+            made, recognise_lots(lots, chosen, extras, channel=channel, jobs=jobs)
+        )
+    return lambda lots: made_each(
+        made, each([*chain(*lots)], channel=channel, jobs=jobs, progress=progress)
+    )
 
-    for recording, transcript in heard:
-        try:
-            if isinstance(transcript, SonorantError):
-                raise transcript
-            for group in outputs:
-                group.write(recording, as_shown(transcript, group.formats[0], verbatim=verbatim))
-            results.append(transcript)
-        except SonorantError as error:
-            results.failures.append(error)
-    for group in outputs:
-        group.finish()
-    return results
+
+def _weights(
+    source: StrPath | PretrainedRecogniser | None,
+) -> StrPath | PretrainedRecogniser | None:
+    """The pretrained recogniser's folder, as any process can find it. None is the default."""
+    if isinstance(source, str | os.PathLike):
+        return Path(source).absolute() if Path(source).is_dir() else None
+    return source.source if type(source) is PretrainedRecogniser else source
 
 
 def _without_own_enhancement(chosen: Pretrained | Transcriber) -> Transcriber:
@@ -142,9 +190,7 @@ def _without_own_enhancement(chosen: Pretrained | Transcriber) -> Transcriber:
         raise UsageError("enhancement makes the pretrained recogniser worse", remedy)
     from sonorant.model.enhancing import for_enhanced_speech
 
-    chosen = copy(chosen)  # the caller's stays as it is
-    chosen.model = for_enhanced_speech(chosen.model)
-    return chosen
+    return chosen.with_model(for_enhanced_speech(chosen.model))
 
 
 def as_shown(transcript: Transcript, format: str, *, verbatim: bool) -> Transcript:
@@ -157,13 +203,6 @@ def as_shown(transcript: Transcript, format: str, *, verbatim: bool) -> Transcri
         for u in transcript.utterances
     )
     return replace(transcript, utterances=tuple(u for u in utterances if u.words))
-
-
-def _outputs(folder: StrPath | None, formats: str | Sequence[str], corpus: Corpus) -> list[Outputs]:
-    """Subtitles apart from the other formats, since they show other words."""
-    names = Outputs(folder, formats, Corpus()).formats
-    groups = [n for n in names if n in _SUBTITLES], [n for n in names if n not in _SUBTITLES]
-    return [Outputs(folder, group, corpus) for group in groups if group]
 
 
 def corpus_of(source: Source | Sequence[Source], rate: int | None) -> Corpus:

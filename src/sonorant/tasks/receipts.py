@@ -1,0 +1,99 @@
+"""What an output folder remembers of each finished input: its sources, files and result."""
+
+import json
+import os
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import fields, is_dataclass
+from functools import cache
+from pathlib import Path
+from types import UnionType
+from typing import Any, NamedTuple, get_args, get_origin, get_type_hints
+
+import numpy as np
+
+from sonorant.corpus.ledger import file_fingerprint
+from sonorant.errors import SonorantError
+from sonorant.files import atomic_write
+from sonorant.tasks.batch import Saved
+from sonorant.tasks.fingerprint import fingerprint
+
+RECEIPTS_NAME = ".sonorant-done"
+
+
+class Receipt(NamedTuple):
+    result: Any  # or the error that took its place
+    files: dict[str, Path]  # by extension
+
+
+class Receipts:
+    """One small file for each input, so that runs can share a folder. Losing one is safe.
+
+    `kind` is the results' dataclass, if there is more to them than their files.
+    """
+
+    def __init__(self, folder: Path, command: str, kind: type | None = None) -> None:
+        self._folder, self._command, self._kind = folder, command, kind
+
+    def find(self, name: object, key: str) -> Receipt | None:
+        """None unless it has this key, and its files are as they were written."""
+        with suppress(OSError, ValueError, TypeError):
+            stored_key, saved, result, failure = json.loads(self._path(name).read_bytes())
+            if stored_key == key and all(self._is_intact(*file[1:]) for file in saved):
+                if failure:
+                    cause, remedy, path = failure
+                    return Receipt(SonorantError(cause, remedy, path=path and Path(path)), {})
+                files = {extension: self._folder / path for extension, path, *_ in saved}
+                return Receipt(self._kind and _reader(self._kind)(result), files)
+        return None
+
+    def record(self, name: object, key: str, result: Any, saved: Sequence[Saved] = ()) -> None:
+        """It may come before the files are in place, since it counts only once they are."""
+        failure = None
+        if isinstance(result, SonorantError):
+            result, failure = None, (result.cause, result.remedy, result.path)
+        files = [
+            (s.extension, self._inside(s.path), s.fingerprint.decode(), self._inside(s.wanted))
+            for s in saved
+        ]
+        text = json.dumps([key, files, result, failure], default=_plain, separators=(",", ":"))
+        with atomic_write(self._path(name)) as temporary:
+            temporary.write_bytes(text.encode())
+
+    def _is_intact(self, path: str, expected: str, wanted: str) -> bool:
+        """A result that went beside a user's file belongs in its place once that is gone."""
+        same = file_fingerprint(self._folder / path).decode() == expected
+        return same and (path == wanted or os.path.lexists(self._folder / wanted))
+
+    def _inside(self, path: Path) -> str:
+        return path.relative_to(self._folder).as_posix()
+
+    def _path(self, name: object) -> Path:
+        # Hidden too, so that a search for outputs by pattern passes over it.
+        return self._folder / RECEIPTS_NAME / f".{fingerprint(self._command, str(name))}"
+
+
+def _plain(value: Any) -> Any:
+    if is_dataclass(value):
+        return [getattr(value, name) for name in _field_names(type(value))]
+    return value.item() if isinstance(value, np.generic) else os.fspath(value)
+
+
+@cache
+def _field_names(kind: Any) -> list[str]:
+    return [field.name for field in fields(kind)]
+
+
+@cache
+def _reader(kind: Any) -> Callable[[Any], Any]:
+    """Turns the JSON of a value of this type back into it."""
+    if get_origin(kind) is tuple:
+        item = _reader(get_args(kind)[0])
+        return lambda stored: tuple(map(item, stored))
+    if isinstance(kind, UnionType):
+        present = _reader(get_args(kind)[0])
+        return lambda stored: None if stored is None else present(stored)
+    if isinstance(kind, type) and is_dataclass(kind):
+        parts = [_reader(hint) for hint in get_type_hints(kind).values()]
+        return lambda stored: kind(*[read(v) for read, v in zip(parts, stored, strict=True)])
+    return kind  # type: ignore[no-any-return]
