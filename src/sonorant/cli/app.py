@@ -23,6 +23,7 @@ from sonorant.cli.score import score
 from sonorant.cli.segment import segment
 from sonorant.cli.serve import serve
 from sonorant.cli.sinusoids import sinusoids
+from sonorant.cli.stopping import stopping
 from sonorant.cli.terminal import say, show_messages
 from sonorant.cli.train import info, train
 from sonorant.cli.transcribe import transcribe
@@ -80,7 +81,8 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe may not take phonetic symbols
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        app(prog_name="sonorant")
+        with stopping():
+            app(prog_name="sonorant")
     except SonorantError as error:
         say(f"error: {error}")
         sys.exit(2 if isinstance(error, UsageError) else 1)

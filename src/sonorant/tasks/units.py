@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from contextlib import ExitStack
 from pathlib import Path
 
 from sonorant.choices import choose
@@ -59,7 +60,7 @@ def units(
     for name in texts:
         if (path := Path(output, name)).exists():
             raise UsageError("exists, and may hold your edits", "Name another folder.", path=path)
-    for name, text in texts.items():
-        with atomic_write(Path(output, name)) as temporary:
-            temporary.write_text(text, encoding="utf-8")
+    with ExitStack() as drafts:  # all or none, since a second run would refuse a part
+        for name, text in texts.items():
+            drafts.enter_context(atomic_write(Path(output, name))).write_text(text, "utf-8")
     return chosen
