@@ -7,6 +7,7 @@ from sonorant.acoustic.network import Network
 from sonorant.acoustic.network_training import train_network
 from sonorant.acoustic.pca import pca
 from sonorant.archive import write_archive
+from sonorant.errors import UsageError
 from sonorant.meetings import detector as module
 from sonorant.meetings.cues import FEATURES, NEED_EQUAL_GAINS, Cues
 from sonorant.meetings.detector import COMBINATIONS, load_detector, read_detectors
@@ -87,3 +88,11 @@ def test_every_feature_and_combination_is_bundled():
     errors = {name: error(detector, cues, truth) for name, detector in read_detectors().items()}
     assert {*FEATURES, *COMBINATIONS} <= set(errors)
     assert errors["mlp"] <= min(errors["cepstra"], 2)
+
+
+def test_a_damaged_file_is_refused(tmp_path):
+    write_archive({"own": read_detectors()["energy"].state()}, path := tmp_path / "own.detectors")
+    whole = path.read_bytes()
+    path.write_bytes(whole[:35] + b"\xff" * 20 + whole[55:])  # within the first packed array
+    with pytest.raises(UsageError, match="is not a file of speech detectors"):
+        load_detector(path)

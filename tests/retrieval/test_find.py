@@ -175,3 +175,10 @@ def test_a_file_that_starts_with_zeros_is_not_taken_for_an_index(folder):
     with pytest.raises(UsageError, match="is not an index"):
         sonorant.find("boats", folder, index=folder / "take.raw")
     assert (folder / "take.raw").read_bytes().endswith(b"sound")
+
+
+def test_links_that_lead_nowhere_are_passed_over(folder):
+    (folder / "gone.txt").symlink_to("missing.txt")
+    (folder / "loop.txt").symlink_to("loop.txt")
+    hits = sonorant.find("cafe", folder)
+    assert [hit.file.name for hit in hits] == ["notes.md"] and not hits.failures

@@ -97,3 +97,12 @@ def test_commands(run, tmp_path):
     (tmp_path / "bad.rttm").write_text("SPEAKER m 1 0 soon <NA> <NA> A\n")
     status, _, message = run("score", "der", tmp_path / "bad.rttm", sides[1])
     assert status == 1 and "bad.rttm: line 1" in message
+
+
+def test_hidden_folders_hold_no_references(tmp_path):
+    turn = "SPEAKER a 1 0 5 <NA> <NA> anna <NA> <NA>\n"
+    for name in "true/a.rttm", "true/.ipynb_checkpoints/a-checkpoint.rttm", "found/a.rttm":
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(turn)
+    errors = sonorant.score_der(tmp_path / "true", tmp_path / "found")
+    assert (errors.der, errors.missing) == (0, [])

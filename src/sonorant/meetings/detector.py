@@ -12,7 +12,7 @@ import numpy as np
 from sonorant.acoustic.affine import Affine
 from sonorant.acoustic.gmm import Gmm
 from sonorant.acoustic.network import Network
-from sonorant.archive import read_archive
+from sonorant.archive import DAMAGE, read_archive
 from sonorant.dsp.runs import runs
 from sonorant.errors import UsageError
 from sonorant.features.context import derivatives, project
@@ -116,7 +116,7 @@ def read_detectors(path: StrPath = BUNDLED) -> dict[str, Detector]:
     try:
         with zipfile.ZipFile(path) as archive:
             return {name: Detector.from_state(s) for name, s in read_archive(archive).items()}
-    except (OSError, zipfile.BadZipFile, KeyError, TypeError, ValueError) as error:
+    except (OSError, *DAMAGE) as error:
         raise UsageError(
             "is not a file of speech detectors", "Train it again.", path=path
         ) from error

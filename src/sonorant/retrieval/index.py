@@ -196,7 +196,7 @@ def _files(folder: str, prefix: str, seen: set[str]) -> Iterator[tuple[str, os.D
         return
     seen.add(real)
     for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
-        if entry.name.startswith("."):
+        if entry.name.startswith(".") or (entry.is_symlink() and not Path(entry).exists()):
             continue
         if entry.is_file():
             yield prefix + entry.name, entry

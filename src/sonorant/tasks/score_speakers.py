@@ -119,9 +119,9 @@ def _worded_files(folder: Path) -> dict[str, Transcript]:
 def _timed_files(folder: Path) -> dict[str, Transcript]:
     found: dict[str, Transcript] = {}
     for path in sorted(folder.rglob("*")):
-        if path.suffix.lower() == ".rttm" and not path.name.startswith("."):
-            recordings = _file(path)
-            name = path.relative_to(folder).with_suffix("").as_posix()
+        within = path.relative_to(folder)
+        if path.suffix.lower() == ".rttm" and not any(p.startswith(".") for p in within.parts):
+            recordings, name = _file(path), within.with_suffix("").as_posix()
             found |= {name: recordings.popitem()[1]} if len(recordings) == 1 else recordings
     return found or _worded_files(folder)
 
