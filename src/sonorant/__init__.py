@@ -20,6 +20,11 @@ if TYPE_CHECKING:
     from sonorant.tasks.enhance import enhance as enhance
     from sonorant.tasks.enhance import learn_enhancement as learn_enhancement
     from sonorant.tasks.find import find as find
+    from sonorant.tasks.htk_features import htk_features as htk_features
+    from sonorant.tasks.htk_features import read_htk_features as read_htk_features
+    from sonorant.tasks.htk_features import write_htk_features as write_htk_features
+    from sonorant.tasks.htk_models import htk_export as htk_export
+    from sonorant.tasks.htk_models import htk_import as htk_import
     from sonorant.tasks.info import info as info
     from sonorant.tasks.listen import Listener as Listener
     from sonorant.tasks.lm import lm_mix as lm_mix
@@ -57,6 +62,9 @@ _HOMES = {
     "compile_recogniser": "tasks.recognise",
     "enhance": "tasks.enhance",
     "find": "tasks.find",
+    "htk_export": "tasks.htk_models",
+    "htk_features": "tasks.htk_features",
+    "htk_import": "tasks.htk_models",
     "info": "tasks.info",
     "learn_enhancement": "tasks.enhance",
     "lm_mix": "tasks.lm",
@@ -67,6 +75,7 @@ _HOMES = {
     "load_recogniser": "tasks.choose_recogniser",
     "measure": "tasks.measure",
     "meeting": "tasks.meeting",
+    "read_htk_features": "tasks.htk_features",
     "revoice": "tasks.revoice",
     "score_boundaries": "tasks.score",
     "score_der": "tasks.score_speakers",
@@ -79,6 +88,7 @@ _HOMES = {
     "train": "tasks.train",
     "transcribe": "tasks.transcribe",
     "units": "tasks.units",
+    "write_htk_features": "tasks.htk_features",
 }
 __all__ = list(_HOMES)
 

@@ -22,7 +22,7 @@ def front_end(spec):
 
 
 @pytest.mark.parametrize("settings", ["", ":rasta", ":mask=30", ":rate=8000:step=0.008"])
-@pytest.mark.parametrize("name", FRONT_ENDS)
+@pytest.mark.parametrize("name", [name for name in FRONT_ENDS if name != "htk"])
 def test_only_the_energy_depends_on_the_gain(name, settings):
     analyse = front_end(name + settings)
     frames, quiet = analyse(SPEECH), analyse(SPEECH / 32)
@@ -34,7 +34,7 @@ def test_only_the_energy_depends_on_the_gain(name, settings):
     assert type(analyse)(**analyse.state()) == analyse and analyse.name == name
 
 
-@pytest.mark.parametrize("name", FRONT_ENDS)
+@pytest.mark.parametrize("name", [name for name in FRONT_ENDS if name != "htk"])
 def test_silence_a_tone_and_no_samples_give_finite_frames(name):
     tone = np.sin(np.arange(4000, dtype="f4"))
     for spec in (f"{name}:dither=0", f"{name}:rasta"):

@@ -15,6 +15,7 @@ from sonorant.cli.check import check
 from sonorant.cli.compare import compare
 from sonorant.cli.enhance import enhance
 from sonorant.cli.find import find
+from sonorant.cli.htk import htk
 from sonorant.cli.lm import lm
 from sonorant.cli.measure import measure
 from sonorant.cli.meeting import meeting
@@ -56,6 +57,7 @@ for _command in (
     info,
 ):
     app.command()(_command)
+app.add_typer(htk, name="htk")
 app.add_typer(lm, name="lm")
 app.add_typer(score, name="score")
 app.add_typer(sinusoids, name="sinusoids")

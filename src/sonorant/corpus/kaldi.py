@@ -38,7 +38,7 @@ def read_kaldi(folder: Path, *, transcribed: bool) -> Corpus:
             corpus.problems.append(SonorantError(f"{key} has no transcript", remedy, path=listing))
         else:
             name = PurePosixPath(re.sub(r"^\.|[/\\\0]|(?<=^.):", "_", key))  # never another folder
-            audio, speaker = Audio(_locate(source, folder)), speakers.get(key, (0, ""))[1]
+            audio, speaker = Audio(locate(source, folder)), speakers.get(key, (0, ""))[1]
             text = folder / "text" if transcript else None
             corpus.recordings.append(Recording(name, audio, speaker, transcript, text))
     for key in transcripts:
@@ -99,7 +99,7 @@ def read_table(path: Path, problems: list[SonorantError], *, optional: bool = Fa
     return table
 
 
-def _locate(source: str, folder: Path) -> Path:
+def locate(source: str, folder: Path) -> Path:
     """Relative paths start where the recipe runs, which is usually above the data folder."""
     bases = (Path(), folder, *folder.absolute().parents[:3])
     return next((base / source for base in bases if os.path.exists(base / source)), Path(source))  # noqa: PTH110

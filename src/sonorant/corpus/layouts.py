@@ -10,15 +10,24 @@ from unicodedata import normalize
 from sonorant.audio import Audio
 from sonorant.choices import check_exists
 from sonorant.corpus.choosing import choose_transcript, with_channels
+from sonorant.corpus.feature_file import sound_or_features
 from sonorant.corpus.folders import Namesakes, namesakes, scan
+from sonorant.corpus.htk import (
+    Labels,
+    Listed,
+    feature_files,
+    is_mlf,
+    is_script,
+    read_script,
+    recordings_of,
+    unmixed,
+)
 from sonorant.corpus.kaldi import is_kaldi, kaldi_transcripts, read_kaldi
 from sonorant.corpus.ledger import Ledger
 from sonorant.corpus.recording import Corpus as Corpus
 from sonorant.corpus.recording import Recording as Recording
-from sonorant.errors import SonorantError
-from sonorant.files import read_text
-from sonorant.formats.labels import parse_txt
-from sonorant.formats.registry import TRANSCRIPT_SUFFIXES, read_recordings, read_transcript
+from sonorant.errors import SonorantError, UsageError
+from sonorant.formats.registry import read_recordings, read_transcript
 from sonorant.transcript import Transcript
 from sonorant.types import StrPath
 
@@ -26,7 +35,10 @@ PAPERWORK = re.compile(r"read_?me|licen[cs]e|copying|changelog|citation|notes$",
 
 
 def read_corpus(paths: Sequence[StrPath]) -> Corpus:
-    """The recordings that have transcripts, in folders or given one by one."""
+    """The recordings that have transcripts, in folders, in HTK's scripts or given one by one.
+
+    Master label files among the paths give the text of all.
+    """
     return _Reader(transcribed=True).read(paths)
 
 
@@ -41,15 +53,14 @@ def read_any(paths: Sequence[StrPath], *, transcripts: bool = True) -> Corpus:
 
 
 def read_pair(audio: StrPath, text: StrPath) -> Corpus:
-    """One recording and its transcript, whatever their names."""
+    """One recording and its transcript, whatever their names; or a script and its labels."""
     sound, words = _existing(audio), _existing(text)
-    recording = Recording(PurePosixPath(sound.stem), Audio(sound), "")
+    if is_mlf(words) and (sound.is_dir() or is_script(sound)):
+        return read_corpus([sound, words])
+    recording = Recording(PurePosixPath(sound.stem), sound_or_features(sound), "")
     try:
-        if words.suffix.lower() in TRANSCRIPT_SUFFIXES:
-            transcript = read_transcript(words, name=sound.stem)
-        else:
-            transcript = parse_txt(read_text(words))
-        return Corpus([_transcribed(recording, transcript, words)])
+        transcript = read_transcript(words, name=sound.stem, any_name=True)
+        return unmixed(Corpus([_transcribed(recording, transcript, words)]))
     except SonorantError as error:
         return Corpus(problems=[error])
 
@@ -91,10 +102,16 @@ class _Reader:
     def __init__(self, *, transcribed: bool, required: bool = True) -> None:
         self._transcribed, self._required = transcribed, required
         self._ledger = Ledger()
+        self._labels: Labels | None = None
         self._listings: dict[Path, dict[str, Namesakes]] = {}
 
     def read(self, paths: Sequence[StrPath]) -> Corpus:
         roots = list({Path(path).resolve(): Path(path) for path in paths}.values())
+        if self._transcribed and (files := [_existing(root) for root in roots if is_mlf(root)]):
+            self._labels, roots = Labels(files), [root for root in roots if not is_mlf(root)]
+            if not roots:
+                remedy = "Give a script file or a folder of recordings with it."
+                raise UsageError("holds labels, but no recordings", remedy, path=files[0])
         if len(roots) == 1:
             _existing(roots[0])
         parts = []
@@ -105,17 +122,43 @@ class _Reader:
                 parts.append(
                     Corpus(problems=[SonorantError(error.cause, error.remedy, path=error.path)])
                 )
-        return merged_corpora(roots, parts)
+        return unmixed(merged_corpora(roots, parts))
 
     def _file(self, path: Path) -> Corpus:
-        folder, texts = path.parent, []
-        if self._transcribed:
-            if folder not in self._listings:
-                files = [file.name for file in folder.glob("*")]
-                self._listings[folder] = namesakes(folder, files, PurePosixPath())
-            if group := self._listings[folder].get(normalize("NFC", path.stem)):
-                texts = [text for text in group.texts if text != path]
-        return Corpus([self._recording(Namesakes(PurePosixPath(path.stem), [path], texts))])
+        if not is_script(path):
+            return self._listed([Listed(sound_or_features(path))], self._labels)
+        labels, problems = self._labels, list[SonorantError]()
+        if self._transcribed and not labels and path.with_suffix(".mlf").exists():
+            labels = Labels([path.with_suffix(".mlf")])
+        corpus = self._listed(read_script(path, problems), labels)
+        return Corpus(corpus.recordings, problems + corpus.problems)
+
+    def _listed(
+        self, listed: list[Listed], labels: Labels | None, root: Path | None = None
+    ) -> Corpus:
+        corpus, taken = Corpus(), dict[PurePosixPath, Path | None]()
+        for entry, recording in zip(listed, recordings_of(listed, root), strict=True):
+            path = recording.audio.path
+            assert path
+            try:
+                if recording.name in taken:
+                    raise _clash(path, taken[recording.name])
+                taken[recording.name] = path
+                if labels:
+                    recording = _transcribed(recording, *labels.transcript(recording, entry.target))
+                elif self._transcribed:
+                    recording = self._with_text(recording, self._beside(path, recording.name.name))
+                corpus.recordings.append(recording)
+            except SonorantError as error:
+                corpus.problems.append(error)
+        return corpus
+
+    def _beside(self, path: Path, stem: str) -> list[Path]:
+        if (folder := path.parent) not in self._listings:
+            files = [file.name for file in folder.glob("*")]
+            self._listings[folder] = namesakes(folder, files, PurePosixPath())
+        group = self._listings[folder].get(normalize("NFC", stem))
+        return [text for text in group.texts if text != path] if group else []
 
     def _folder(self, root: Path) -> Corpus:
         if is_kaldi(root):
@@ -125,6 +168,10 @@ class _Reader:
         corpus = Corpus()
         groups = list(scan(root, corpus.problems))
         heard = [group for group in groups if group.audio]
+        listed = [Listed(Audio(group.audio[0])) for group in heard if self._labels]
+        if listed := listed if heard else feature_files(root):
+            own = self._listed(listed, self._labels, root)
+            return Corpus(own.recordings, corpus.problems + own.problems)
         if not heard:
             raise SonorantError("holds no audio files", "Give a folder of recordings.", path=root)
         for group in heard:
@@ -148,12 +195,17 @@ class _Reader:
     def _recording(self, group: Namesakes) -> Recording:
         path = group.audio[0]
         recording = Recording(group.name, Audio(path), "/".join(group.name.parts[:-1]))
-        if not self._transcribed or not (group.texts or self._required):
+        return self._with_text(recording, group.texts) if self._transcribed else recording
+
+    def _with_text(self, recording: Recording, texts: list[Path]) -> Recording:
+        if texts:
+            return _transcribed(recording, *choose_transcript(texts, self._ledger))
+        if not self._required:
             return recording
-        if not group.texts:
-            remedy = f"Put its text in {path.stem}.txt, or a TextGrid or subtitles, beside it."
-            raise SonorantError("has no transcript", remedy, path=path)
-        return _transcribed(recording, *choose_transcript(group.texts, self._ledger))
+        remedy = (
+            f"Put its text in {recording.name.name}.txt, or a TextGrid or subtitles, beside it."
+        )
+        raise SonorantError("has no transcript", remedy, path=recording.audio.path)
 
 
 def _clash(path: Path | None, other: Path | None) -> SonorantError:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from sonorant.decoding.htk import htk_source
 from sonorant.decoding.source import BLOCK_SAMPLES, AudioInfo, Block, Report, Source, full_scale
 from sonorant.decoding.wav import wav_source
 from sonorant.errors import SonorantError, UsageError
@@ -26,7 +27,7 @@ def open_source(origin: StrPath | Array, rate: int | None, report: Report) -> It
         with path.open("rb") as file:
             if not file.peek(1):
                 raise SonorantError("is empty", "Copy or export it again.", path=path)
-            if source := wav_source(file, report):
+            if source := wav_source(file, report) or htk_source(file, path, report):
                 yield _within_limits(source, path)
                 return
             from sonorant.decoding.ffmpeg import ffmpeg_source

@@ -77,9 +77,12 @@ def _best_pause(
 
 def _loudness(samples: Floats, step: int) -> Doubles:
     """Decibels at each step. Differencing mutes hum and rumble, and lifts weak fricatives."""
-    slope = np.diff(samples)
-    frames = slope[: len(slope) // step * step].reshape(-1, step)
-    power = np.square(frames, dtype=np.float64).mean(axis=1) + _FLOOR
+    if samples.ndim > 1:  # the rows of a feature file, which start with their log energy
+        power = np.exp(samples[::step, 0] - samples[:, 0].max(), dtype=np.float64) + _FLOOR
+    else:
+        slope = np.diff(samples)
+        frames = slope[: len(slope) // step * step].reshape(-1, step)
+        power = np.square(frames, dtype=np.float64).mean(axis=1) + _FLOOR
     loudness: Doubles = np.mean(
         [10 * np.log10(moving_mean(power, span)) for span in _SPANS], axis=0
     )

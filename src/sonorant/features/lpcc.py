@@ -26,7 +26,7 @@ class Lpcc(Spectral):
 
     def from_log_energies(self, logs: Floats) -> Floats:
         correlations = np.exp(logs[:, 1:] - logs[:, :1]) @ self._cosines
-        frames = _cepstra(predictors(correlations), self.size)
+        frames = all_pole_cepstra(predictors(correlations), self.size)
         frames[:, 0] = logs[:, 0]
         return frames
 
@@ -57,7 +57,7 @@ class Lpcc(Spectral):
 
 
 @kernel
-def _cepstra(weights: Doubles, size: int) -> Floats:
+def all_pole_cepstra(weights: Doubles, size: int) -> Floats:
     """Of each row of `predictors`. Column 0 is left at zero."""
     frames = np.zeros((len(weights), size), np.float32)
     predictor = np.zeros(max(weights.shape[1], size))

@@ -9,4 +9,5 @@ FRONT_ENDS = {
     "ff2": "features.frequency_filtering:Ff2",
     "ff3": "features.frequency_filtering:Ff3",
     "wavelet": "features.frequency_filtering:Wavelet",
+    "htk": "features.htk:HtkFrontEnd",
 }

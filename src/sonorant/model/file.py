@@ -9,12 +9,15 @@ from pathlib import Path
 
 from sonorant.archive import DAMAGE, INDEX, read_archive, write_archive
 from sonorant.errors import UsageError
+from sonorant.lexicon.phone_lexicon import PhoneLexicon
 from sonorant.model.enhancing import Enhancing
 from sonorant.model.model import Model
 from sonorant.types import StrPath
 
 _FORMAT = "sonorant model"
-FORMAT_VERSION = 2  # format 1 lacks some optional parts, and is read as it is
+# Format 1 lacks some optional parts. Format 3 adds HTK's features and phone labels, and only the
+# models that have those claim it, so that older releases still open the others.
+FORMAT_VERSION = 3
 ENGLISH = "english"
 ENGLISH_PATH = Path(__file__).with_name("english.model")
 _ENGLISH_CONTRAST = 25.0  # dB between speech and its background, under which it is enhanced
@@ -23,7 +26,11 @@ _TRAIN = "Train one with `sonorant train CORPUS --dictionary FILE -o MODEL`."
 
 
 def save_model(model: Model, path: StrPath) -> None:
-    write_archive({"format": _FORMAT, "version": FORMAT_VERSION, **model.state()}, path)
+    write_archive({"format": _FORMAT, "version": format_version(model), **model.state()}, path)
+
+
+def format_version(model: Model) -> int:
+    return 3 if model.front_end.name == "htk" or isinstance(model.lexicon, PhoneLexicon) else 2
 
 
 def load_model(source: StrPath | Model) -> Model:
@@ -48,7 +55,7 @@ def load_model(source: StrPath | Model) -> Model:
                 "Upgrade Sonorant.",
                 path=source,
             )
-        if not state["refiner"]:
+        if not state["refiner"] and state["front_end"]["name"] != "htk":
             raise ValueError("it has no boundary model")
         return Model.from_state(state)
     except OSError as error:

@@ -29,7 +29,7 @@ PLACES = 4  # a site is a place, plus this for each step in the segment's number
 MOST_LANES = 4
 
 _PHONE_STATES = 3
-_PAUSE_STATES = 5  # an entry, three fully connected ones, and an exit
+PAUSE_STATES = 5  # an entry, three fully connected ones, and an exit
 _NOISE_STATES = 5  # all tied, so that they only set a shortest duration
 _CACHED_WORDS = 1 << 17
 
@@ -62,7 +62,7 @@ class Arcs(NamedTuple):
 
 
 def _no_roots(count: int = 1) -> Ints:
-    return np.full((count, _PAUSE_STATES), -1, np.int32)
+    return np.full((count, PAUSE_STATES), -1, np.int32)
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,8 +79,8 @@ class Hmms:
     def context_free(cls, phones: Sequence[str], bases: Sequence[str]) -> Self:
         """One model for each base phone, shared by its stress and tone variants."""
         roots = _no_roots(FIRST_PHONE + len(phones))
-        roots[PAUSE], roots[NOISE, :_NOISE_STATES] = np.arange(_PAUSE_STATES), _PAUSE_STATES
-        firsts = _PAUSE_STATES + 1 + _PHONE_STATES * np.unique(bases, return_inverse=True)[1]
+        roots[PAUSE], roots[NOISE, :_NOISE_STATES] = np.arange(PAUSE_STATES), PAUSE_STATES
+        firsts = PAUSE_STATES + 1 + _PHONE_STATES * np.unique(bases, return_inverse=True)[1]
         roots[FIRST_PHONE:, :_PHONE_STATES] = firsts[:, None] + np.arange(_PHONE_STATES)
         nodes = np.full((roots.max() + 1, 4), LEAF, np.int32)
         nodes[:, 1] = np.arange(len(nodes))
@@ -189,7 +189,8 @@ class Hmms:
         key, asked, *children = nodes.T
         inner, index = key != LEAF, np.arange(len(nodes))
         if not (
-            roots.shape == (FIRST_PHONE + len(state["phones"]), _PAUSE_STATES)
+            len(roots) == FIRST_PHONE + len(state["phones"])
+            and roots.shape[1] >= PAUSE_STATES
             and np.all(np.diff((roots >= 0).astype(int), prepend=1) <= 0)
             and roots[:, 0].min() >= 0
             and roots.max() < len(nodes)
@@ -208,8 +209,9 @@ class Hmms:
             tuple(state["phones"]), Tree(roots, nodes, questions), stays, inventory, own, lanes
         )
         if not (
-            own.shape == (len(hmms._all_roots()[0]) - len(roots), _PAUSE_STATES)
+            own.shape == (len(hmms._all_roots()[0]) - len(roots), PAUSE_STATES)
             and own.max() < len(nodes)
+            and (inventory is None or roots.shape[1] == PAUSE_STATES)
             and np.all(own[:, _PHONE_STATES:] < 0)
             and lanes in range(1, MOST_LANES + 1)
             and hmms.twins.max() + 1 == len(stays)
@@ -228,7 +230,9 @@ class Hmms:
         """The unit of each row of roots, and the rows: the units' and then the segments'."""
         phones = joined(self.inventory.units) if self.inventory else ()
         owners = [*range(len(self.tree.roots)), PAUSE, *map(self.unit_ids.__getitem__, phones)]
-        return np.array(owners, np.int32), np.concatenate([self.tree.roots, self.segment_roots])
+        wider = (0, 0), (0, self.tree.roots.shape[1] - PAUSE_STATES)  # imported units may be longer
+        segments = np.pad(self.segment_roots, wider, constant_values=-1)
+        return np.array(owners, np.int32), np.concatenate([self.tree.roots, segments])
 
     @cached_property
     def _segments_of(self) -> Callable[[tuple[int, ...]], list[int]]:

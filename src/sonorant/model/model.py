@@ -15,6 +15,7 @@ from sonorant.features.front_end import FrontEnd
 from sonorant.features.names import FRONT_ENDS
 from sonorant.features.normalise import Voice, measure_voice
 from sonorant.lexicon.lexicon import Lexicon
+from sonorant.lexicon.phone_lexicon import PhoneLexicon
 from sonorant.model.boundaries import Refiner
 from sonorant.model.channels import Channel, nearest_channel
 from sonorant.model.compensation import COMPENSATIONS, Compensation
@@ -41,7 +42,7 @@ class Model:
     first_pass_scorer: Gmm | None
     lexicon: Lexicon
     pauses: Pauses
-    refiner: Refiner | None = None  # None only while it is being trained
+    refiner: Refiner | None = None  # None in training, and for HTK's feature files
     stored_language_model: State | None = None  # unpacked on use: aligning never needs it
     about: State = field(default_factory=dict)
     acoustic: AcousticModel | None = None  # scores the last pass, in place of `scorer`
@@ -144,7 +145,9 @@ class Model:
             Hmms.from_state(state["hmms"]),
             Gmm.from_state(state["scorer"]),
             first and Gmm.from_state(first),
-            Lexicon.from_state(state["lexicon"]),
+            (PhoneLexicon if state["lexicon"].get("phonetic") else Lexicon).from_state(
+                state["lexicon"]
+            ),
             Pauses(**state["pauses"]),
             Refiner.from_state(state["refiner"]) if state.get("refiner") else None,
             state.get("language_model"),

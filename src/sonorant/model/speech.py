@@ -106,10 +106,13 @@ class Speech:
     def words(self, matches: Sequence[Match | None], starts: Sequence[float]) -> list[list[Word]]:
         """Each piece's words, with fine boundaries, given the time at which the piece starts."""
         model, refiner, clarity = self._model, self._model.refiner, typical_evidence(matches)
-        assert refiner
         rate, step, phones = model.front_end.rate, model.front_end.step, model.hmms.phones
-        spectra = [fine_spectra(samples, rate) for samples in self._pieces]
-        fine = normalise([fine_cepstra(frames) for frames in spectra], refiner.voice)
+        spectra = [fine_spectra(samples, rate) for samples in self._pieces if refiner]
+        fine = (
+            normalise([fine_cepstra(frames) for frames in spectra], refiner.voice)
+            if refiner
+            else []
+        )
         words: list[list[Word]] = [[] for _ in matches]
         for i, match in enumerate(matches):
             if match:
@@ -117,7 +120,9 @@ class Speech:
                 evidence = np.add.reduceat(match.evidence, found.bounds[:-1], dtype=float)
                 times = found.bounds.astype(np.float64) * step
                 times[-1] = len(self._pieces[i]) / rate
-                times = starts[i] + refiner.times(phones, found, times, spectra[i], fine[i])
+                if refiner:
+                    times = refiner.times(phones, found, times, spectra[i], fine[i])
+                times += starts[i]
                 words[i] = timed_words(
                     match.tokens, match.text, found, model.hmms, times, evidence, clarity
                 )

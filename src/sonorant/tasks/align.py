@@ -23,6 +23,7 @@ from sonorant.tasks.choose_model import fitting_model, with_rules
 from sonorant.tasks.corpus_alignment import CorpusAlignment
 from sonorant.tasks.extra_tiers import ExtraTiers, tier_names
 from sonorant.tasks.fingerprint import fingerprint, program, stamp
+from sonorant.tasks.htk_corpus import suited
 from sonorant.tasks.lots import Step, lots_of, work_through
 from sonorant.tasks.receipts import Receipts
 from sonorant.tasks.resume import Batch, Made, made_each
@@ -80,7 +81,7 @@ def align(
         raise UsageError("units are chosen when a model is trained", "Give a model or units.")
     settings = [*map(stamp, (model, dictionary, rules)), language, units, enhance, channel]
     if chosen := not units and fitting_model(model, dictionary, language):
-        chosen = chosen if rules is None else with_rules(chosen, rules)
+        chosen = suited(chosen if rules is None else with_rules(chosen, rules), recordings)
         if language is None:
             recordings = in_language(recordings, chosen.lexicon, results.failures)
     else:
@@ -107,6 +108,7 @@ def align(
                 raise
             return Results(failures=[*results.failures, *left_out])
         settings.append(chosen)
+        chosen = suited(chosen, recordings)
 
     chosen = for_enhanced_speech(chosen) if enhance else chosen
     batch = Batch("align", outputs, (settings, extra_tiers), kind=Transcript, redo=redo)

@@ -135,6 +135,8 @@ def _sound_words(words: list[Word]) -> float:
 
 def _muted(piece: Piece, rate: int) -> Piece | None:
     """With zeros for the long stretches that hold no voice, if there are any."""
+    if piece.samples.ndim > 1:  # the rows of a feature file
+        return None
     marks = _voice_detector().segment(piece.samples, rate) if len(piece.samples) else []
     starts = [0.0, *(mark.end + _NOISE_MARGIN for mark in marks)]
     ends = [*(mark.start - _NOISE_MARGIN for mark in marks), len(piece.samples) / rate]

@@ -1,11 +1,13 @@
 """Which model aligns a corpus, given the user's model, dictionary and language."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import replace
 
 from sonorant.errors import UsageError
 from sonorant.lexicon.dictionary import Dictionary, read_dictionary
-from sonorant.lexicon.lexicon import split_language
+from sonorant.lexicon.lexicon import Lexicon, build_lexicon, split_language
+from sonorant.lexicon.phone_lexicon import PhoneLexicon
 from sonorant.lexicon.phones import base_phone
 from sonorant.model.file import ENGLISH, load_model
 from sonorant.model.model import Model
@@ -41,21 +43,44 @@ def fitting_model(
         chosen = replace(chosen, lexicon=replace(chosen.lexicon, language=language))
     if dictionary is None:
         return chosen
-    entries, known = read_dictionary(dictionary), chosen.hmms.phones
-    # A stress or tone that the model never saw takes the model of its base phone.
-    bases = {base_phone(phone): phone for phone in known}
-    likes = {p: p if p in known else bases.get(base_phone(p)) for p in entries.phones}
-    lacking = {phone for phone, like in likes.items() if like is None}
-    if model is None and 2 * len(lacking) > len(likes):
+    entries = read_dictionary(dictionary)
+    if model is None and 2 * [*_likes(chosen, entries.phones).values()].count(None) > len(
+        entries.phones
+    ):
         return None
-    if lacking:
+    phones_like(chosen, entries, dictionary)
+    if isinstance(chosen.lexicon, PhoneLexicon):  # its words were phones
+        lexicon = build_lexicon((), dictionary=entries, language=chosen.lexicon.language)
+        return replace(with_lexicon(chosen, lexicon), stored_language_model=None)
+    return with_lexicon(chosen, chosen.lexicon.with_entries(entries))
+
+
+def with_lexicon(model: Model, lexicon: Lexicon) -> Model:
+    likes = phones_like(model, lexicon.dictionary)
+    return model.renamed({phone: phone for phone in model.hmms.phones} | likes, lexicon)
+
+
+def phones_like(model: Model, entries: Dictionary, path: StrPath | None = None) -> dict[str, str]:
+    """The model's phone for each of the dictionary's."""
+    likes = _likes(model, entries.phones)
+    if lacking := {phone for phone, like in likes.items() if like is None}:
         raise UsageError(
             f"has phones that the model lacks: {_with_words(lacking, entries)}",
-            f"Use the model's phones ({' '.join(known)}), or train one with this dictionary.",
-            path=dictionary,
+            f"Use the model's phones ({' '.join(model.hmms.phones)}), or train one with this "
+            "dictionary.",
+            path=path,
         )
-    both = {p: p for p in known} | {p: like for p, like in likes.items() if like}
-    return chosen.renamed(both, chosen.lexicon.with_entries(entries))
+    return {phone: like for phone, like in likes.items() if like}
+
+
+def fits(model: Model, entries: Dictionary) -> bool:
+    return all(_likes(model, entries.phones).values())
+
+
+def _likes(model: Model, phones: Sequence[str]) -> dict[str, str | None]:
+    """A stress or tone that the model never saw takes the model of its base phone."""
+    bases = {base_phone(phone): phone for phone in model.hmms.phones}
+    return {p: p if p in model.hmms.unit_ids else bases.get(base_phone(p)) for p in phones}
 
 
 def with_rules(model: Model, path: StrPath) -> Model:

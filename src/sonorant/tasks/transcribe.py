@@ -112,8 +112,11 @@ def transcribe(
         sources = stamp(weights), chosen.terms, stamp(align_model)
         chosen = chosen if cluster is None else chosen._replace(source=weights)
     elif not speakers:
+        from sonorant.tasks.htk_corpus import suited
         from sonorant.tasks.recognise import Extras
 
+        if (fitted := suited(chosen.model, corpus.recordings)) is not chosen.model:
+            chosen = chosen.with_model(fitted)
         extras = Extras(nbest, lattices, pictures).checked(chosen.model, output)
         stage = "Recognising"
     recordings, options = corpus.recordings, _Options(extras, speakers, language, channel, verbatim)

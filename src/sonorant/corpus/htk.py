@@ -1,0 +1,255 @@
+"""HTK's corpora: script files that list recordings, and master label files for their text."""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from fnmatch import translate
+from itertools import takewhile
+from pathlib import Path, PurePosixPath
+from typing import NamedTuple
+from unicodedata import normalize
+
+from sonorant.audio import Audio, AudioInfo
+from sonorant.corpus.feature_file import FEATURE_SUFFIXES, FeatureFile, sound_or_features
+from sonorant.corpus.kaldi import locate
+from sonorant.corpus.recording import Corpus, Recording
+from sonorant.decoding.source import Block
+from sonorant.errors import SonorantError
+from sonorant.files import read_text
+from sonorant.formats.fields import joined
+from sonorant.formats.labels import MlfEntry, mlf_entries, parse_lab
+from sonorant.transcript import Transcript, Utterance, Word
+
+SCRIPT_SUFFIXES = ".scp", ".list", ".lst"
+MOST_WILDCARDS = 10_000  # patterns with one in the file's own name, each tried on each recording
+_FIELD = re.compile(r""""([^"]*+)"|'([^']*+)'|(\S+)""")
+_EXTENDED = re.compile(r"(?:([^=]+)=)?(.+?)(?:\[(\d{1,15}), ?(\d{1,15})\])?")
+_LONGEST, _PAUSE = 15.0, 0.2  # seconds of timed labels after which a pause ends an utterance
+
+
+class Listed(NamedTuple):
+    """One line of a script."""
+
+    audio: Audio
+    alias: str = ""  # the logical name before `=`
+    target: str = ""  # HCopy's second column
+
+
+def is_script(path: Path) -> bool:
+    return path.suffix.lower() in SCRIPT_SUFFIXES
+
+
+def is_mlf(path: Path) -> bool:
+    return path.suffix.lower() == ".mlf"
+
+
+def read_script(path: Path, problems: list[SonorantError]) -> list[Listed]:
+    listed = []
+    for number, line in enumerate(map(str.strip, read_text(path).split("\n")), 1):
+        if line and not line.startswith("#"):
+            try:
+                listed.append(_listed(line, path.parent))
+            except SonorantError as error:
+                cause = f"line {number}: {error.cause}"
+                problems.append(SonorantError(cause, error.remedy, path=path))
+    if not listed and not problems:
+        raise SonorantError("lists no files", "Give a path on each line.", path=path)
+    return listed
+
+
+def feature_files(folder: Path) -> list[Listed]:
+    paths = (p for p in folder.rglob("[!.]*") if p.suffix.lower() in (*FEATURE_SUFFIXES, ".htk"))
+    return [Listed(sound_or_features(path)) for path in sorted(paths)]
+
+
+def _listed(line: str, folder: Path) -> Listed:
+    if line.endswith("|"):
+        raise SonorantError("this is a shell command, and those are never run", "Give a path.")
+    if whole := _entry(line, folder):  # its spaces may belong to the path
+        return whole
+    fields = ["".join(parts) for parts in _FIELD.findall(line)]
+    if len(fields) <= 2:
+        # Of HCopy's source and target, the sound is the better one, while it is there.
+        for field in fields:
+            if entry := _entry(field, folder):
+                return entry._replace(target=fields[1] if fields[1:] else "")
+    remedy = "Give one path, or a source and a target. Relative ones start here or at the script."
+    raise SonorantError(f"there is no file {line[:200]!r}", remedy)
+
+
+def _entry(text: str, folder: Path) -> Listed | None:
+    for spelled in dict.fromkeys((text, text.replace("\\", "/"))):
+        if os.path.isfile(path := locate(spelled, folder)):  # noqa: PTH113
+            return Listed(sound_or_features(path))
+        match = _EXTENDED.fullmatch(spelled)
+        if match and os.path.isfile(path := locate(match[2], folder)):  # noqa: PTH113
+            audio = sound_or_features(path)
+            if match[3]:
+                first, end = int(match[3]), int(match[4]) + 1
+                if end <= first:
+                    raise SonorantError("the range ends before it starts", "Write [first,last].")
+                audio = (FeatureFile if isinstance(audio, FeatureFile) else _Part)(path, first, end)
+            return Listed(audio, match[1] or "")
+    return None
+
+
+class _Part(Audio):
+    """The samples from `first` up to `end`, on a clock of their own."""
+
+    def __init__(self, path: Path, first: int, end: int) -> None:
+        super().__init__(path)
+        self.first, self.end = first, end
+
+    def info(self) -> AudioInfo:
+        info = super().info()
+        return replace(info, duration=(self.end - self.first) / info.rate)
+
+    def stored_blocks(self) -> Iterator[Block]:
+        at = 0
+        for rate, samples in super().stored_blocks():
+            if (part := samples[:, max(self.first - at, 0) : self.end - at]).size:
+                yield Block(rate, part)
+            if (at := at + samples.shape[1]) >= self.end:
+                self._duration = (self.end - self.first) / rate
+                return
+        cause = f"has {at} samples, so there is no sample {self.end - 1}"
+        raise SonorantError(cause, "Correct the range in the script.", path=self.path)
+
+
+def recordings_of(listed: Sequence[Listed], root: Path | None = None) -> list[Recording]:
+    """Named from `root`, or else from the folder that holds them all. A folder is a speaker."""
+    paths = [Path(os.path.abspath(entry.audio.path or "")) for entry in listed]  # noqa: PTH100
+    folders = [path.parent.parts[1:] for path in paths]
+    depth = len(Path(os.path.abspath(root)).parts[1:]) if root else _shared(folders)  # noqa: PTH100
+    recordings = []
+    for entry, path, folder in zip(listed, paths, folders, strict=True):
+        name = PurePosixPath(*folder[depth:], path.stem)
+        # A logical name never leads out of the output folder.
+        if parts := [p for p in re.split(r"[/:\0]", entry.alias) if p.strip(".")]:
+            name = PurePosixPath(*(parts[:-1] or folder[depth:]), PurePosixPath(parts[-1]).stem)
+        recordings.append(Recording(name, entry.audio, "/".join(name.parts[:-1])))
+    return recordings
+
+
+class Labels:
+    """Master label files, searched by a recording's path as HTK searches them."""
+
+    def __init__(self, paths: Sequence[Path]) -> None:
+        self._paths = paths
+        self._named: defaultdict[str, list[tuple[Path, MlfEntry]]] = defaultdict(list)
+        self._general: list[tuple[re.Pattern[str], Path, MlfEntry]] = []
+        for path in paths:
+            try:
+                entries = mlf_entries(read_text(path))
+            except SonorantError as error:
+                raise SonorantError(error.cause, error.remedy, path=path) from None
+            for entry in entries:
+                if not {"*", "?"} & set(stem := _key(entry.pattern).name):
+                    self._named[stem].append((path, entry))
+                elif len(self._general) < MOST_WILDCARDS:
+                    pattern = translate(str(_key(entry.pattern)).replace("[", "[[]"))
+                    self._general.append((re.compile(pattern), path, entry))
+                else:
+                    cause = f"has over {MOST_WILDCARDS} patterns with a wildcard in the name"
+                    raise SonorantError(cause, "Name each file.", path=path)
+
+    def transcript(self, recording: Recording, target: str = "") -> tuple[Transcript, Path]:
+        """By the recording's own name, or else by that of HCopy's `target` for it."""
+        path = recording.audio.path
+        assert path
+        own = PurePosixPath(*path.absolute().parts[:-1], f"{recording.name.name}.lab")
+        if recording.name.name != path.stem:
+            own = PurePosixPath("/", f"{recording.name}.lab")
+        for name in filter(None, (str(own), target)):
+            if found := self._find(_key(name), path):
+                return _in_utterances(found[0]), found[1]
+        files = " or ".join(map(str, self._paths))
+        remedy = f'Add its labels there, under "*/{recording.name.name}.lab".'
+        raise SonorantError(f"has no labels in {files}", remedy, path=path)
+
+    def _find(self, key: PurePosixPath, audio: Path) -> tuple[Transcript, Path] | None:
+        # Corpora move, so of the entries with its name, the one that shares most folders wins.
+        def shared(found: tuple[Path, MlfEntry]) -> tuple[int, int]:
+            theirs = [part for part in _key(found[1].pattern).parts[::-1] if part != "*"]
+            count = _shared([theirs, key.parts[::-1]])
+            return count, count == len(theirs)
+
+        if named := self._named.get(key.name):
+            best = max(map(shared, named))
+            (path, entry), *rivals = (found for found in named if shared(found) == best)
+            if any(other.labels != entry.labels for _, other in rivals):
+                cause = f"fits {len(rivals) + 1} entries in {path}, which differ"
+                raise SonorantError(cause, "Put its folder in the pattern of its own.", path=audio)
+            if not entry.folder:
+                return entry.transcript(), path
+        general = (
+            (p, e) for rule, p, e in self._general if rule.match(str(key)) or rule.match(key.name)
+        )
+        for path, entry in [*(named or ()), *general]:
+            if not entry.folder:
+                return entry.transcript(), path
+            folder = locate(entry.folder, path.parent)
+            for depth in range(1, len(key.parts) if entry.nested else 2):
+                if os.path.isfile(file := folder / f"{'/'.join(key.parts[-depth:])}.lab"):  # noqa: PTH113
+                    return parse_lab(read_text(file), labels=True), file
+        return None
+
+
+def _shared(rows: Sequence[Sequence[str]]) -> int:
+    """How many parts they all start with."""
+    return sum(1 for _ in takewhile(lambda parts: len(set(parts)) == 1, zip(*rows, strict=False)))
+
+
+def _key(name: str) -> PurePosixPath:
+    """Without the extension."""
+    path = PurePosixPath(normalize("NFC", name).replace("\\", "/"))
+    return path.parent / path.stem
+
+
+def _in_utterances(transcript: Transcript) -> Transcript:
+    """Long timed labels are cut at their pauses."""
+    if (
+        len(transcript.utterances) == 1
+        and (words := transcript.words)
+        and words[-1].end > 2 * _LONGEST
+    ):
+        return replace(transcript, utterances=tuple(_divided(words)))
+    return transcript
+
+
+def _divided(words: Sequence[Word]) -> Iterator[Utterance]:
+    start, first = max(words[0].start - 1, 0.0), 0
+    for index, word in enumerate(words, 1):
+        gap = words[index].start - word.end if index < len(words) else None
+        length = word.end - start
+        if gap is None:
+            yield Utterance(joined(words[first:]), start, word.end + _PAUSE)
+        elif gap > 2 or length > 2 * _LONGEST or (length > _LONGEST and gap >= _PAUSE):
+            margin = min(max(gap, 0) / 2, 1.0)
+            yield Utterance(joined(words[first:index]), start, word.end + margin)
+            start, first = words[index].start - margin, index
+
+
+def unmixed(corpus: Corpus) -> Corpus:
+    """With only the commonest form of recording: sound, or features of one kind and size."""
+    if not any(isinstance(recording.audio, FeatureFile) for recording in corpus.recordings):
+        return corpus
+    forms: defaultdict[str, list[Recording]] = defaultdict(list)
+    problems = list(corpus.problems)
+    for recording in corpus.recordings:
+        try:
+            audio = recording.audio
+            form = audio.header.describe() if isinstance(audio, FeatureFile) else "sound"
+            forms[form].append(recording)
+        except SonorantError as error:
+            problems.append(error)
+    usual = max(forms, key=lambda form: len(forms[form]), default="")
+    problems += [
+        SonorantError(f"holds {form}, and most others {usual}", "Give it apart.", path=r.audio.path)
+        for form, recordings in forms.items()
+        if form != usual
+        for r in recordings
+    ]
+    return Corpus(forms[usual], problems)

@@ -1,0 +1,121 @@
+"""What a corpus of HTK's feature files or phone labels asks of a model."""
+
+import logging
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+from sonorant.corpus.feature_file import FeatureFile
+from sonorant.corpus.htk import is_mlf
+from sonorant.corpus.recording import Recording
+from sonorant.decoding.htk import Header
+from sonorant.errors import UsageError
+from sonorant.features.front_end import FrontEnd
+from sonorant.features.htk import HtkFiles, HtkFrontEnd, for_files, needs_features
+from sonorant.lexicon.dictionary import Dictionary
+from sonorant.lexicon.phone_lexicon import PhoneLexicon
+from sonorant.model.file import ENGLISH, load_model
+from sonorant.model.model import Model
+from sonorant.text.tokens import normalise
+
+logger = logging.getLogger(__name__)
+
+# Labels are phones if there are so many different ones, most of them this short.
+_PHONE_COUNTS, _LONGEST_PHONE, _SHORT_SHARE = range(5, 301), 3, 0.9
+_FEWEST_USES = 3  # of a label, on average
+
+
+def suited(model: Model, recordings: Sequence[Recording]) -> Model:
+    """The model at work on these recordings: on feature files or phone labels, if they are so."""
+    labels = _labels(recordings)
+    if (
+        labels
+        and labels.keys() <= set(model.hmms.phones)
+        and _are_phones(labels, model.lexicon.dictionary)
+    ):
+        model = replace(model, lexicon=PhoneLexicon.of(model.hmms.phones))
+    front_end = reading(model.front_end, recordings)
+    if front_end is model.front_end:
+        return model
+    if model.matcher or (model.acoustic and model.acoustic.name == "wavelet-tree"):
+        raise UsageError("this kind of model listens to the sound itself", "Give the audio.")
+    return replace(model, front_end=front_end, refiner=None, compensation=None, channels=())
+
+
+def reading(front_end: FrontEnd, recordings: Sequence[Recording]) -> FrontEnd:
+    """The front end for their sound, or for their features."""
+    if (header := feature_header(recordings)) is None:
+        if recordings and isinstance(front_end, HtkFrontEnd) and not front_end.audio:
+            raise needs_features(front_end)
+        return front_end
+    own, path = (
+        front_end.front_end if isinstance(front_end, HtkFiles) else front_end,
+        recordings[0].audio.path,
+    )
+    if not isinstance(own, HtkFrontEnd):
+        raise UsageError(
+            f"holds HTK features, and the front end {own.name} works on sound",
+            "Give the audio, or a model that was imported from HTK or trained on such files.",
+            path=path,
+        )
+    if reason := own.mismatch(header):
+        raise UsageError(reason, "Give the features that the model is for.", path=path)
+    return HtkFiles(own, header.kind)
+
+
+def feature_header(recordings: Sequence[Recording]) -> Header | None:
+    """Of the first, if they are feature files. The corpus reader has seen that they are alike."""
+    audio = recordings[0].audio if recordings else None
+    return audio.header if isinstance(audio, FeatureFile) else None
+
+
+def features_of(recordings: Sequence[Recording]) -> str | None:
+    """The `--features` that go with feature files whose configuration is not given."""
+    if (header := feature_header(recordings)) is None:
+        return None
+    own = for_files(header.kind, header.size, header.period)
+    names = "targetkind", "targetrate", "numceps", "numchans", "audio"
+    return ":".join([own.name, *(f"{name}={getattr(own, name)}" for name in names)])
+
+
+def phone_lexicon(
+    recordings: Sequence[Recording], dictionary: Dictionary | None
+) -> PhoneLexicon | None:
+    """If their labels are phones."""
+    labels = _labels(recordings)
+    if dictionary is None:
+        short = sum(len(label) <= _LONGEST_PHONE for label in labels)
+        phonetic = len(labels) in _PHONE_COUNTS and short >= _SHORT_SHARE * len(labels)
+        phonetic &= labels.total() >= _FEWEST_USES * len(labels) and not all(
+            map(str.isdigit, labels)
+        )
+    else:
+        known = sum(count for label, count in labels.items() if label in dictionary.phones)
+        phonetic = known > _SHORT_SHARE * labels.total() and _are_phones(labels, dictionary)
+    if not phonetic:
+        return None
+    logger.info("The labels are taken for phones. If they are words, give a dictionary of them.")
+    return PhoneLexicon.of({*labels, *(dictionary.phones if dictionary else ())})
+
+
+def with_borrowed_refiner(model: Model) -> Model:
+    """Boundaries are refined on sound. Without any to learn from, the English model's serve."""
+    from sonorant.training.seed import borrowed
+
+    front_end = model.front_end
+    if not isinstance(front_end, HtkFrontEnd) or not front_end.audio:
+        return replace(model, refiner=None)
+    like = borrowed(load_model(ENGLISH), PhoneLexicon.of(model.hmms.phones))
+    return replace(model, refiner=like and like.refiner)
+
+
+def _labels(recordings: Sequence[Recording]) -> Counter[str]:
+    """Empty unless all come from master label files."""
+    if not all(r.transcript_path and is_mlf(r.transcript_path) for r in recordings):
+        return Counter()
+    return Counter(label for r in recordings if r.transcript for label in r.transcript.text.split())
+
+
+def _are_phones(labels: Counter[str], dictionary: Dictionary) -> bool:
+    """Letters and `ah` are words too, but not all of a phone set are."""
+    return any(normalise(label) not in dictionary for label in labels)
