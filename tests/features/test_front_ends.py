@@ -10,7 +10,7 @@ import sonorant
 from sonorant.choices import choose
 from sonorant.errors import UsageError
 from sonorant.features.names import FRONT_ENDS
-from sonorant.features.normalise import normalise, typical_voice
+from sonorant.features.normalise import measure_voice, normalise, typical_voice
 from sonorant.features.rasta import rasta
 from sonorant.model.combination import band_weights, summed
 
@@ -107,9 +107,9 @@ def test_normalisation_by_speaker_can_be_switched_off():
     other = frames * np.r_[1, [2] * 12].astype("f4") + 3
 
     def normalised(spec):
-        return normalise([other], typical_voice([[frames]], front_end(spec)))[0]
+        return normalise([other], typical_voice([measure_voice([frames])], front_end(spec)))[0]
 
-    voice = typical_voice([[frames]])
+    voice = typical_voice([measure_voice([frames])])
     fixed = (other - voice.mean) / np.sqrt(voice.variance)
     np.testing.assert_allclose(normalised("mfcc:cmn=no:cvn=no")[:, 1:], fixed[:, 1:], atol=1e-4)
     spreads = [normalised(spec).std(axis=0)[1:] for spec in ("mfcc:cvn=no", "mfcc:cmn=no")]

@@ -42,7 +42,7 @@ def test_other_units_and_starts_find_the_words(toy_folder, options):
 def as_if_large(monkeypatch):
     """The toy corpus is too small for trees, or for more than one shard."""
     monkeypatch.setattr("sonorant.training.recipe._GAUSSIANS_A_STATE", 2)
-    monkeypatch.setattr("sonorant.training.trainer._SHARD_FRAMES", (1000, 2000))
+    monkeypatch.setattr("sonorant.training.shards._SHARD_FRAMES", (1000, 2000))
 
 
 def test_given_classes_are_the_trees_questions(toy_folder, tmp_path, as_if_large):

@@ -19,7 +19,8 @@ from sonorant.tasks.shared_work import SharedWork
 from sonorant.training import conditions
 from sonorant.training.predictive import Predictive
 from sonorant.training.robust import Combination, Enhancement, Matched, MultiCondition
-from sonorant.training.shard import Example, SpeakerGroup
+from sonorant.training.training_set import Example, TrainingSet, Voiced, make_groups
+from sonorant.workers.workers import Workers
 
 WHITE = Noise.named("white", toy.RATE).part("test")
 SENTENCES = [toy.say(toy.random_words(6, 900 + n), 7, n) for n in range(8)]
@@ -122,8 +123,11 @@ def test_a_model_gains_a_condition_with_any_front_end(train, tmp_path):
 @pytest.mark.parametrize("method", [Matched(snr=10), MultiCondition(snrs="10", copies=1)])
 def test_models_that_learn_from_samples_hear_the_noise_too(toy_model, method):
     example = Example(toy_model.front_end(CLEAN[0]), [], sound=CLEAN[0])
-    _, groups = method.prepare(toy_model, [SpeakerGroup([example])])
-    noise = groups[-1].examples[0].samples() - CLEAN[0]
+    workers, voiced = Workers(), Voiced([example], toy_model.voice)
+    ((groups, _),) = make_groups(workers, lambda group: ([group], None), [voiced])
+    _, data = method.prepare(toy_model, TrainingSet(workers, groups))
+    *_, heard = data.map(lambda _, examples: examples[0].samples())
+    noise = heard - CLEAN[0]
     assert 0.25 < noise.std() / CLEAN[0].std() < 0.4
     assert np.array_equal(example.samples(), CLEAN[0])
 

@@ -1,3 +1,4 @@
+from collections import Counter
 from types import SimpleNamespace
 
 import numpy as np
@@ -14,7 +15,6 @@ from sonorant.model.hmms import Hmms
 from sonorant.model.unit_graph import path_contexts, word_places
 from sonorant.tasks.shared_work import SharedWork
 from sonorant.training.methods import UNITS
-from sonorant.training.shard import Example, SpeakerGroup
 
 SAID = {"tata": 10, "takas": 1, "kaska": 2, "kas": 3, "skata": 1}
 LEXICON = Lexicon(Dictionary({word: [Pronunciation(tuple(word))] for word in SAID}))
@@ -108,7 +108,7 @@ def test_arpabet_may_be_typed_in_lower_case(tmp_path):
 def test_a_listed_unit_that_spells_nothing_is_named(tmp_path, caplog):
     (tmp_path / "own.txt").write_text("k a s\ns k")
     start = SimpleNamespace(lexicon=LEXICON, hmms=Hmms.context_free([*"akst"], [*"akst"]))
-    groups = [SpeakerGroup([Example(np.zeros((9, 1)), LEXICON.tokenise("kas skata"))])]
+    groups = SimpleNamespace(tokens=Counter(LEXICON.tokenise("kas skata")))
     for name, warnings in (("mixed", 0), ("syllable", 1)):
         choose("units", f"{name}:inventory={tmp_path / 'own.txt'}", UNITS).prepare(start, groups)
         assert caplog.text.count("such as 's k'") == warnings

@@ -87,7 +87,7 @@ def test_a_file_that_the_workers_cannot_see_is_named(cluster, tmp_path):
         own.symlink_to(f"/proc/self/task/{threading.get_native_id()}")
         if not own.exists():
             pytest.skip("needs /proc")
-        with pytest.raises(UsageError, match="own: the worker .* cannot see it"):
+        with pytest.raises(UsageError, match=r"own: the worker .* cannot see it"):
             workers.require([own])
 
 

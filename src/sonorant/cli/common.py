@@ -24,6 +24,10 @@ Jobs = Annotated[
 Redo = Annotated[
     bool, typer.Option("--redo", help="Also do the files that an earlier run finished.")
 ]
+Memory = Annotated[
+    float | None,
+    typer.Option(min=0, metavar="GB", help="For features: 1 by default. The rest go to disk."),
+]
 Cluster = Annotated[
     str | None,
     typer.Option(metavar="ADDRESS", help="Work on this Dask scheduler's cluster, or its file's."),

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import sonorant
-from sonorant.cli.common import Channel, Dictionary, Jobs, Noises, from_zero
+from sonorant.cli.common import Channel, Cluster, Dictionary, Jobs, Memory, Noises, from_zero
 from sonorant.cli.tally import conclude
 from sonorant.cli.terminal import progress_bars, say
 from sonorant.features.names import FRONT_ENDS
@@ -55,6 +55,8 @@ def compare(
     ] = None,
     channel: Channel = None,
     jobs: Jobs = None,
+    memory: Memory = None,
+    cluster: Cluster = None,
 ) -> None:
     """Train and score every combination of choices. If interrupted, run it again to go on.
 
@@ -74,6 +76,8 @@ def compare(
             gaussians=gaussians,
             channel=from_zero(channel),
             jobs=jobs,
+            memory=memory,
+            cluster=cluster,
             progress=progress,
         )
     _print_table(runs)

@@ -8,7 +8,17 @@ from typing import Annotated, Any
 import typer
 
 import sonorant
-from sonorant.cli.common import Channel, Dictionary, Jobs, Language, Noises, Rules, from_zero
+from sonorant.cli.common import (
+    Channel,
+    Cluster,
+    Dictionary,
+    Jobs,
+    Language,
+    Memory,
+    Noises,
+    Rules,
+    from_zero,
+)
 from sonorant.cli.tally import Failures, conclude
 from sonorant.cli.terminal import progress_bars
 from sonorant.features.names import FRONT_ENDS
@@ -55,6 +65,8 @@ def train(
     ] = False,
     channel: Channel = None,
     jobs: Jobs = None,
+    memory: Memory = None,
+    cluster: Cluster = None,
 ) -> None:
     """Train a model for aligning and recognising. If interrupted, run it again to go on.
 
@@ -82,6 +94,8 @@ def train(
             discriminative=discriminative,
             channel=from_zero(channel),
             jobs=jobs,
+            memory=memory,
+            cluster=cluster,
             progress=progress,
             on_failure=failures,
         )

@@ -100,9 +100,9 @@ def normalise(pieces: Sequence[Floats], typical: Voice | None = None) -> list[Fl
     return [(piece - voice.mean) * scale for piece in pieces]
 
 
-def typical_voice(speakers: Iterable[Sequence[Floats]], front_end: FrontEnd | None = None) -> Voice:
+def typical_voice(voices: Iterable[Voice], front_end: FrontEnd | None = None) -> Voice:
     """The `front_end` that made the frames may switch normalisation by speaker off."""
-    mean, variance = np.mean([measure_voice(pieces)[:2] for pieces in speakers], axis=0)
+    mean, variance = np.mean([voice[:2] for voice in voices], axis=0)
     if isinstance(front_end, Spectral):
         return Voice(mean, variance, front_end.cmn, front_end.cvn)
     return Voice(mean, variance)

@@ -86,27 +86,9 @@ class Refiner:
     shifts: Floats  # (units, units): seconds to add to the boundary between each pair
 
     @classmethod
-    def train(
-        cls,
-        phones: Sequence[str],
-        voice: Voice,
-        step: float,
-        aligned: Iterable[tuple[Floats, Alignment]],
-    ) -> Self:
-        """From normalised fine cepstra, and their alignments in frames of `step` seconds."""
-        bases = np.unique([base_phone(phone) for phone in phones], return_inverse=True)[1]
-        first_states = _PARTS * np.r_[:FIRST_PHONE, FIRST_PHONE + bases].astype(np.int32)
-        count, size = first_states.max() + _PARTS, len(voice.mean)
-        moments = np.zeros((count, 1 + 2 * size))
-        for frames, found in aligned:
-            bounds = found.bounds * (step / STEP)
-            unit = np.searchsorted(bounds[1:-1], np.arange(len(frames)) + 0.5)
-            part = _PARTS * (np.arange(len(frames)) + 0.5 - bounds[unit]) / np.diff(bounds)[unit]
-            part = np.minimum(part.astype(np.int32), _PARTS - 1) * (
-                found.units[unit] >= FIRST_PHONE
-            )
-            states = first_states[found.units[unit]] + part
-            moments += gather_moments(frames, Occupancy.of_path(states), count)
+    def train(cls, phones: Sequence[str], voice: Voice, moments: Doubles) -> Self:
+        """From the sum of `part_moments`."""
+        first_states = _first_states(phones)
         shifts = np.zeros((len(first_states),) * 2, np.float32)
         return cls(voice, GmmEstimator().initialise(moments), first_states, shifts)
 
@@ -158,6 +140,28 @@ class Refiner:
         ):
             raise ValueError("its boundary model is inconsistent")
         return cls(Voice.from_state(state["voice"]), scorer, first_states, state["shifts"])
+
+
+def part_moments(
+    phones: Sequence[str], step: float, aligned: Iterable[tuple[Floats, Alignment]]
+) -> Doubles:
+    """From normalised fine cepstra, and their alignments in frames of `step` seconds."""
+    first_states = _first_states(phones)
+    moments = np.zeros((first_states.max() + _PARTS, 1 + 2 * _CEPSTRA))
+    for frames, found in aligned:
+        bounds = found.bounds * (step / STEP)
+        unit = np.searchsorted(bounds[1:-1], np.arange(len(frames)) + 0.5)
+        part = _PARTS * (np.arange(len(frames)) + 0.5 - bounds[unit]) / np.diff(bounds)[unit]
+        part = np.minimum(part.astype(np.int32), _PARTS - 1) * (found.units[unit] >= FIRST_PHONE)
+        states = first_states[found.units[unit]] + part
+        moments += gather_moments(frames, Occupancy.of_path(states), len(moments))
+    return moments
+
+
+def _first_states(phones: Sequence[str]) -> Ints:
+    bases = np.unique([base_phone(phone) for phone in phones], return_inverse=True)[1]
+    states: Ints = _PARTS * np.r_[:FIRST_PHONE, FIRST_PHONE + bases].astype(np.int32)
+    return states
 
 
 def without_articulatory_pauses(

@@ -1,12 +1,13 @@
 """How likely a pause is between two words."""
 
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from math import log
 from typing import Self
 
 from sonorant.types import State
+
+Junctions = Counter[tuple[str, bool]]  # by the word on one side, and whether there was a pause
 
 _PRIOR = 4.0  # junctions' worth of pull towards the overall rate
 _LEAST_EFFECT = 0.2  # smaller ones are not stored
@@ -24,19 +25,17 @@ class Pauses:
         return self.overall + self.after.get(left, 0.0) + self.before.get(right, 0.0)
 
     @classmethod
-    def estimate(cls, junctions: Sequence[tuple[str, str, bool]]) -> Self:
-        """From each junction's left word, right word, and whether the speaker paused."""
-        rate = (sum(paused for *_, paused in junctions) + 1) / (len(junctions) + 4)
+    def estimate(cls, after: Junctions, before: Junctions) -> Self:
+        rate = (sum(n for (_, paused), n in after.items() if paused) + 1) / (after.total() + 4)
         overall = log(rate / (1 - rate))
 
-        def effects(words: list[str]) -> dict[str, float]:
-            seen = Counter(words)
-            paused = Counter(w for w, junction in zip(words, junctions, strict=True) if junction[2])
-            rates = {w: (paused[w] + _PRIOR * rate) / (n + _PRIOR) for w, n in seen.items()}
+        def effects(counts: Junctions) -> dict[str, float]:
+            seen = {word: counts[word, True] + counts[word, False] for word, _ in counts}
+            rates = {w: (counts[w, True] + _PRIOR * rate) / (n + _PRIOR) for w, n in seen.items()}
             shifts = {w: log(p / (1 - p)) - overall for w, p in rates.items()}
             return {w: round(s, 2) for w, s in sorted(shifts.items()) if abs(s) >= _LEAST_EFFECT}
 
-        return cls(overall, effects([j[0] for j in junctions]), effects([j[1] for j in junctions]))
+        return cls(overall, effects(after), effects(before))
 
     def state(self) -> State:
         return asdict(self)

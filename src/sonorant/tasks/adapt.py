@@ -28,10 +28,11 @@ from sonorant.training.adaptation import (
     suitable_methods,
 )
 from sonorant.training.as_in_use import compensated, of_nearest_corpus, uncompensated
-from sonorant.training.pronunciations import learn_pronunciations
+from sonorant.training.pronunciations import learn_pronunciations, usage_in
 from sonorant.training.trainer import Trainer
 from sonorant.transcript import Transcript, Utterance
 from sonorant.types import Progress, State, StrPath, no_progress, path_list
+from sonorant.workers.workers import Workers
 
 logger = logging.getLogger(__name__)
 
@@ -145,28 +146,27 @@ class _Adaptation:
     def run(self, recordings: list[Recording], *, transcribed: float) -> Model:
         """Variants are learned only where most of the speech, so many seconds, is `transcribed`."""
         start, step, done = self._start, self._start.front_end.step, iter(range(1, _PASSES))
-        groups, _, _ = read_examples(
+        data, _, _ = read_examples(
             recordings,
             start.lexicon,
             start.front_end,
             start.voice,
-            seconds=inf,
+            seconds=None,
             keep_samples=bool(start.compensation),
             channel=self._channel,
-            jobs=self._jobs,
+            workers=Workers(self._jobs),
             progress=self._progress,
             on_failure=self._failed,
         )
-        examples = [example for group in groups for example in group.examples]
 
         def tick() -> None:
             self._progress("Adapting", next(done, _PASSES - 0.5), _PASSES)
 
-        plain = of_nearest_corpus(start, groups)
-        suited = compensated(plain, groups)
-        trainer = Trainer(suited, groups, examples, jobs=self._jobs, tick=tick)
+        plain = of_nearest_corpus(start, data)
+        suited, data = compensated(plain, data)
+        trainer = Trainer(suited, data, None, tick)
         align_unadapted(trainer)
-        seconds = step * sum(len(shard.speech.frames) for shard in trainer.shards)
+        seconds = step * trainer.speech_frames()
         methods, self.caveat = suitable_methods(trainer, seconds, self._methods)
         report: State = {"methods": methods, "seconds": round(seconds, 1), "rules": []}
         report["phones"], report["features"] = phone_shifts(trainer)
@@ -177,20 +177,20 @@ class _Adaptation:
             report["pace"] = round(adapt_pace(trainer), 2)
         model = trainer.model if methods else start
         if accent:
-            said = ((e.graph(model), a) for s in trainer.shards for e, a in s.alignments.items())
+            said = trainer.shards.total(usage_in)
             model = learn_pronunciations(model, start.lexicon.with_rules(()), said)
             rules = list({str(rule): rule for rule in (*start.lexicon.rules, *rules)}.values())
             model = replace(model, lexicon=model.lexicon.with_rules(rules))
             report["rules"] = list(map(str, rules))
-        misfits = [example for example in examples if not example.fits]
-        if 2 * len(misfits) > len(examples):
+        misfits = trainer.shards.training_set().misfits()
+        if 2 * len(misfits) > len(data.lengths):
             remedy = "Check the pairing, the channel and the language."
             raise SonorantError("most transcripts do not fit their recordings", remedy)
-        for example in misfits:
-            if example.source not in self._recognised:  # a wrong guess is not the user's to mend
-                self._failed(mismatch(example.source))
+        for source in misfits:
+            if source not in self._recognised:  # a wrong guess is not the user's to mend
+                self._failed(mismatch(source))
         self._progress("Adapting", _PASSES, _PASSES)
-        report["utterances"] = len(examples) - len(misfits)
+        report["utterances"] = len(data.lengths) - len(misfits)
         model = uncompensated(model, suited, plain).rounded() if methods else model
         return replace(model, about={**start.about, "adaptation": report})
 

@@ -8,14 +8,16 @@ from sonorant.corpus.layouts import read_corpus
 from sonorant.corpus.recording import Corpus, Recording
 from sonorant.errors import SonorantError, UsageError
 from sonorant.lexicon.lexicon import split_language
-from sonorant.scoring.comparison import Run, labels, with_significance
+from sonorant.scoring.comparison import Condition, Run, labels, with_significance
 from sonorant.tasks.batch import Outputs
 from sonorant.tasks.comparison.experiment import Experiment
-from sonorant.tasks.comparison.grid import Axis, check_count, conditions_of, systems_of
+from sonorant.tasks.comparison.grid import Axis, System, check_count, conditions_of, systems_of
 from sonorant.tasks.comparison.plan_file import read_plan
 from sonorant.tasks.comparison.split import check_apart, held_out, speakers_of
 from sonorant.training.channels import Channels, check_corpora
 from sonorant.types import Progress, StrPath, no_progress, path_list
+from sonorant.workers.opening import open_workers
+from sonorant.workers.workers import ClusterLost
 
 logger = logging.getLogger(__name__)
 
@@ -55,6 +57,8 @@ def compare(
     gaussians: int | None = None,
     channel: int | None = None,
     jobs: int | None = None,
+    memory: float | None = None,
+    cluster: StrPath | None = None,
     progress: Progress = no_progress,
 ) -> Comparison:
     """Word errors of every combination, written to `output` (by default `comparison`).
@@ -67,6 +71,7 @@ def compare(
             `text`; or "own", the model's trigram.
         noise, snr: what is added to the test speech: "none", "white", recordings or folders of
             them; and at how many decibels below it.
+        memory, cluster: as for `train`.
 
     Finished models and scores are kept in `output`, and a later call does not make them again.
     A run that fails does not stop the others: its `failure` says why.
@@ -101,29 +106,11 @@ def compare(
         training, tested = held_out(training)
     if any(isinstance(system.methods.robust, Channels) for system in systems):
         check_corpora(recording.corpus for recording in training)
-    options = dictionary, path_list(text or ()), noises, gaussians, channel, jobs
+    options = dictionary, path_list(text or ()), noises, gaussians, channel
     rate = max(_USUAL_RATE, *(system.methods.front_end().rate for system in systems))
-    experiment = Experiment(training, tested, folder, *options, rate, on_failure)
-    experiment.load_language_models(systems)
-    experiment.shared.keep_samples = any(system.methods.needs_samples for system in systems)
-
-    planned = [(system, condition) for system in systems for condition in conditions]
-    runs = [Run(system.names, condition) for system, condition in planned]
-    progress("Comparing", 0, len(runs))
-    for i, ((system, condition), label) in enumerate(zip(planned, labels(runs), strict=True)):
-        try:
-            runs[i] = experiment.run(system, condition, conditions[condition])
-            logger.info("%s; %s: %.2f%% word error", label, condition, runs[i].wer)
-        except Exception as error:  # whatever one method does, the others' results must survive
-            logger.debug("%s failed", label, exc_info=True)
-            cause = (
-                str(error)
-                if isinstance(error, SonorantError)
-                else f"a fault in Sonorant: {error!r}"
-            )
-            runs[i] = Run(system.names, condition, failure=cause)
-            logger.warning("%s; %s: %s", label, condition, cause)
-        progress("Comparing", i + 1, len(runs))
+    with open_workers(cluster, jobs, memory) as workers:
+        experiment = Experiment(training, tested, folder, *options, workers, rate, on_failure)
+        runs = _run_all(experiment, systems, conditions, progress)
 
     from sonorant.report.comparison import comparison_csv, comparison_page
 
@@ -134,6 +121,36 @@ def compare(
         outputs.save(_NAME, ".html", comparison_page(runs, facts)),
     ]
     return Comparison(runs, left_out.values(), files)
+
+
+def _run_all(
+    experiment: Experiment,
+    systems: list[System],
+    conditions: dict[Condition, str],
+    progress: Progress,
+) -> list[Run]:
+    experiment.load_language_models(systems)
+    experiment.shared.keep_samples = any(system.methods.needs_samples for system in systems)
+    planned = [(system, condition) for system in systems for condition in conditions]
+    runs = [Run(system.names, condition) for system, condition in planned]
+    progress("Comparing", 0, len(runs))
+    for i, ((system, condition), label) in enumerate(zip(planned, labels(runs), strict=True)):
+        try:
+            runs[i] = experiment.run(system, condition, conditions[condition])
+            logger.info("%s; %s: %.2f%% word error", label, condition, runs[i].wer)
+        except ClusterLost:
+            raise
+        except Exception as error:  # whatever one method does, the others' results must survive
+            logger.debug("%s failed", label, exc_info=True)
+            cause = (
+                str(error)
+                if isinstance(error, SonorantError)
+                else f"a fault in Sonorant: {error!r}"
+            )
+            runs[i] = Run(system.names, condition, failure=cause)
+            logger.warning("%s; %s: %s", label, condition, cause)
+        progress("Comparing", i + 1, len(runs))
+    return runs
 
 
 def _recordings(

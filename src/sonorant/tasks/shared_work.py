@@ -2,15 +2,15 @@
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
-from time import process_time
 
 from sonorant.features.normalise import Voice
 from sonorant.lexicon.lexicon import Lexicon
 from sonorant.training.run import Snapshot
-from sonorant.training.shard import SpeakerGroup
+from sonorant.training.training_set import TrainingSet
 from sonorant.types import State
+from sonorant.workers.workers import Workers
 
-Examples = tuple[list[SpeakerGroup], Voice, Voice]
+Examples = tuple[TrainingSet, Voice, Voice]
 
 
 @dataclass
@@ -32,13 +32,16 @@ class SharedWork:
             self._words[key] = make()
         return self._words[key]
 
-    def examples(self, key: object, read: Callable[[], Examples]) -> Examples:
-        """New examples for a run to change, whose arrays are those of the last with this key."""
+    def examples(self, key: object, workers: Workers, read: Callable[[], Examples]) -> Examples:
+        """Those of the last run, if it had this key."""
         if self._examples is None or key != self._key:
-            self._examples, self.stages, began = None, {}, process_time()
+            self._examples, self.stages, began = None, {}, workers.clock()
             self._examples, self._key = read(), key
-            self._reading_seconds = process_time() - began
+            self._reading_seconds = workers.clock() - began
         self.seconds = self._reading_seconds
-        groups, voice, fine_voice = self._examples
-        fresh = [replace(g, examples=[replace(e) for e in g.examples]) for g in groups]
-        return fresh, voice, fine_voice
+        data, voice, fine_voice = self._examples
+        return (
+            data if data.workers is workers else replace(data, workers=workers),
+            voice,
+            fine_voice,
+        )

@@ -5,47 +5,40 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from statistics import median
-from time import process_time
 
 from threadpoolctl import threadpool_limits
 
 from sonorant.choices import check_name
-from sonorant.corpus.layouts import Corpus, Recording, read_corpus, read_transcripts
+from sonorant.corpus.layouts import Corpus, Recording, read_corpus
 from sonorant.errors import SonorantError, UsageError
 from sonorant.files import atomic_write
 from sonorant.lexicon.class_files import read_classes
 from sonorant.lexicon.dictionary import read_dictionary
 from sonorant.lexicon.lexicon import Lexicon, build_lexicon
-from sonorant.lexicon.phones import base_phone
 from sonorant.lexicon.rules import read_rules
 from sonorant.lm.training import sentences_of, stored_language_model
 from sonorant.model.file import ENGLISH, is_model, load_model, save_model
 from sonorant.model.model import Model
-from sonorant.scoring.boundaries import labels_of
-from sonorant.tasks.corpus_alignment import CorpusAlignment
+from sonorant.tasks.corrections import read_corrections, with_conventions
 from sonorant.tasks.examples import read_examples
 from sonorant.tasks.shared_work import SharedWork
 from sonorant.tasks.train_methods import Methods, choose_methods
+from sonorant.tasks.train_start import STARTS, is_little, seed_model, survey
 from sonorant.tasks.utterances import mismatch
 from sonorant.text.languages import primary_language
-from sonorant.training.conventions import learn_conventions
 from sonorant.training.discriminative import DISCRIMINATIVE
 from sonorant.training.method import AcousticMethod
 from sonorant.training.recipe import FROM_FLAT, Plan, Stage, flat_model
 from sonorant.training.run import run_stages
-from sonorant.training.seed import FROM_SEED, borrowed
-from sonorant.training.shard import Example
-from sonorant.transcript import Transcript
+from sonorant.training.seed import FROM_SEED
+from sonorant.training.training_set import TrainingSet
 from sonorant.types import Progress, State, StrPath, no_progress, path_list
 from sonorant.version import __version__
+from sonorant.workers.opening import open_workers
+from sonorant.workers.workers import Workers
 
 logger = logging.getLogger(__name__)
 
-STARTS = ("auto", "flat", ENGLISH)
-
-_FEW_MINUTES, _SECONDS_A_PHONE = 600.0, 15.0
-_SURVEYED = 24  # recordings whose headers stand for the corpus
 _TELEPHONE_RATE = 8000
 
 
@@ -74,6 +67,8 @@ def train(
     discriminative: bool = False,
     channel: int | None = None,
     jobs: int | None = None,
+    memory: float | None = None,
+    cluster: StrPath | Workers | None = None,
     progress: Progress = no_progress,
     on_failure: Callable[[SonorantError], None] = warn,
     shared: SharedWork | None = None,
@@ -94,6 +89,8 @@ def train(
         gaussians: a cap on the model's size.
         discriminative: adds a stage of boosted MMI, for recognition.
         channel: counted from 0. By default, wherever the speech is.
+        memory: gigabytes of features to hold, by default 1. The rest go to a temporary file.
+        cluster: the address or the file of a Dask scheduler, whose workers do the work.
         on_failure: is told of each input that is left out.
         shared: lets runs that differ only in their methods share features and stages.
 
@@ -112,7 +109,7 @@ def train(
     if not corpus.recordings:
         raise SonorantError("there is no recording with a transcript to train on")
 
-    truths = [] if corrected is None else _corrections(corrected, corpus.recordings)
+    truths = [] if corrected is None else read_corrections(corrected, corpus.recordings)
     shared, recordings, letters = shared or SharedWork(), corpus.recordings, methods.units.letters
     if not (methods.acoustic.needs_phones or language or dictionary or _has_letters(recordings)):
         language = "en"  # any reading of the numerals will do
@@ -124,71 +121,66 @@ def train(
     plain, language_model = shared.words((language, letters), words)
     lexicon = plain if rules is None else plain.with_rules(read_rules(rules))
     questions = list(read_classes(classes).values()) if classes else plain.classes
-    rate, seconds = _survey(corpus.recordings)
-    model = _seed(start, methods, lexicon, lambda: _is_little(seconds, recordings, plain))
+    rate, seconds = survey(corpus.recordings)
+    model = seed_model(start, methods, lexicon, lambda: is_little(seconds, recordings, plain))
     front_end = model.front_end if model else methods.front_end()
     if not model and rate < front_end.rate:
         front_end = methods.front_end(_TELEPHONE_RATE)
 
     keep_samples = methods.needs_samples or shared.keep_samples
-    read = partial(
-        read_examples,
-        corpus.recordings,
-        lexicon,
-        front_end,
-        model.voice if model else None,
-        seconds=seconds,
-        keep_samples=keep_samples,
-        channel=channel,
-        jobs=jobs,
-        progress=progress,
-        on_failure=on_failure,
-    )
-    key = front_end, language, methods.units.letters, keep_samples, not model
-    groups, voice, fine_voice = shared.examples(key, read)
-    in_context, adapted = methods.units.in_context, methods.acoustic.adapted
-    plan = Plan(plain, fine_voice, in_context, questions, gaussians, adapted)
-    seconds = sum(len(e.frames) for group in groups for e in group.examples) * front_end.step
-    if not model and seconds < min(method.least_seconds for method in methods.steps):
-        raise SonorantError(
-            f"{seconds:.1f} s of speech is too little to train on from a flat start",
-            "Add recordings."
-            if methods.against_borrowing
-            else "Add recordings, or use IPA or ARPAbet phones and `--start english`.",
-        )
-    stages: tuple[Stage, ...] = FROM_SEED if model else FROM_FLAT
-    start, originals = ENGLISH if model else "flat", len(groups)  # a method may add copies
-    with threadpool_limits(1, "blas"):  # as in the stages
-        model = model or flat_model(front_end, voice, lexicon, FROM_FLAT[0].choose(groups))
-    for method in methods.steps:
-        if discriminative and method is methods.robust:
-            stages = (*stages, DISCRIMINATIVE)
-        model, groups = method.prepare(model, groups)
-        stages = method.stages(stages)
     checkpoint = None if output is None else Path(f"{output}.checkpoint")
-    model, _, _, taken = run_stages(
-        stages,
-        model,
-        groups,
-        plan,
-        checkpoint=checkpoint,
-        finished=shared.stages,
-        jobs=jobs,
-        progress=progress,
-    )
-    began = process_time()
-    for method in methods.steps:
-        model = method.finish(model, groups)
-    shared.seconds += taken + process_time() - began
-    examples = [example for group in groups[:originals] for example in group.examples]
-    _report_misfits(examples, on_failure)
+    start = ENGLISH if model else "flat"
+    # With more BLAS threads, the model would depend on the number of cores.
+    with open_workers(cluster, jobs, memory) as workers, threadpool_limits(1, "blas"):
+        read = partial(
+            read_examples,
+            recordings,
+            lexicon,
+            front_end,
+            model.voice if model else None,
+            seconds=seconds,
+            keep_samples=keep_samples,
+            channel=channel,
+            workers=workers,
+            progress=progress,
+            on_failure=on_failure,
+        )
+        key = front_end, language, letters, keep_samples, start, cluster and workers
+        data, voice, fine_voice = shared.examples(key, workers, read)
+        in_context, adapted = methods.units.in_context, methods.acoustic.adapted
+        plan = Plan(plain, fine_voice, in_context, questions, gaussians, adapted)
+        seconds = float(data.lengths.sum()) * front_end.step
+        if not model:
+            _check_enough(seconds, methods)
+        stages: tuple[Stage, ...] = FROM_SEED if model else FROM_FLAT
+        model, originals = model or flat_model(front_end, voice, lexicon, data), len(data.groups)
+        for method in methods.steps:
+            if discriminative and method is methods.robust:
+                stages = (*stages, DISCRIMINATIVE)
+            model, data = method.prepare(model, data)
+            stages = method.stages(stages)
+        model, data, taken = run_stages(
+            stages,
+            model,
+            data,
+            plan,
+            checkpoint=checkpoint,
+            finished=shared.stages,
+            progress=progress,
+        )
+        began = workers.clock()
+        for method in methods.steps:
+            model = method.finish(model, data)
+        shared.seconds += taken + workers.clock() - began
+    data = data.with_groups(data.groups[:originals])  # a method may have added copies
+    _report_misfits(data, on_failure)
     if truths:
-        model = _with_conventions(model, truths, channel, jobs)
+        model = with_conventions(model, truths, channel, jobs)
     about = {
         "made_by": f"sonorant {__version__}",
         **methods.names,
         "start": start,
-        "utterances": sum(example.fits for example in examples),
+        "utterances": len(data.lengths) - len(data.misfits()),
         "hours": round(seconds / 3600, 3),
     }
     if isinstance(methods.acoustic, AcousticMethod) and not model.acoustic:
@@ -212,25 +204,22 @@ def _check_together(
         raise UsageError(cause, "Use `--start flat`.")
 
 
-def _seed(
-    start: str, methods: Methods, lexicon: Lexicon, is_little: Callable[[], bool]
-) -> Model | None:
-    """The bundled model in the lexicon's phones, if that is the start."""
-    if start == "flat" or (start == "auto" and (methods.against_borrowing or not is_little())):
-        return None
-    model = borrowed(load_model(ENGLISH), lexicon)
-    if not model and start == ENGLISH:
-        raise UsageError("the phones are neither IPA nor ARPAbet", "Use `--start flat`.")
-    return model and replace(model, compensation=None)
+def _check_enough(seconds: float, methods: Methods) -> None:
+    if seconds < min(method.least_seconds for method in methods.steps):
+        raise SonorantError(
+            f"{seconds:.1f} s of speech is too little to train on from a flat start",
+            "Add recordings."
+            if methods.against_borrowing
+            else "Add recordings, or use IPA or ARPAbet phones and `--start english`.",
+        )
 
 
-def _report_misfits(examples: list[Example], on_failure: Callable[[SonorantError], None]) -> None:
-    misfits = [example for example in examples if not example.fits]
-    if 2 * len(misfits) > len(examples):
+def _report_misfits(data: TrainingSet, on_failure: Callable[[SonorantError], None]) -> None:
+    if 2 * len(misfits := data.misfits()) > len(data.lengths):
         logger.warning("Most transcripts fit badly. Check the pairing, channel and language.")
         return
-    for example in misfits:
-        on_failure(mismatch(example.source))
+    for source in misfits:
+        on_failure(mismatch(source))
 
 
 def _has_letters(recordings: Sequence[Recording]) -> bool:
@@ -239,18 +228,6 @@ def _has_letters(recordings: Sequence[Recording]) -> bool:
 
 def _is_english(language: str | None, start: str) -> bool:
     return primary_language(language) == "en" if language else start == ENGLISH
-
-
-def _is_little(seconds: float, recordings: Sequence[Recording], lexicon: Lexicon) -> bool:
-    """Too little for a flat start to learn every phone. A small vocabulary needs less."""
-    if seconds >= _FEW_MINUTES:
-        return False
-    tokens = (t for r in recordings if r.transcript for t in lexicon.tokenise(r.transcript.text))
-    entries = lexicon.pronounce({word for t in tokens for said in t.readings[:1] for word in said})
-    phones = {
-        base_phone(p) for e in entries.values() for v in e.pronunciations[:1] for p in v.phones
-    }
-    return seconds < _SECONDS_A_PHONE * len(phones)
 
 
 def check_output(path: Path) -> None:
@@ -287,43 +264,3 @@ def _language_model(
     sentences = sentences_of(said, language=lexicon.language, known=lexicon.knows)
     texts = path_list(text)
     return stored_language_model(sentences, texts, lexicon).state()
-
-
-def _with_conventions(
-    model: Model, truths: list[tuple[Recording, Transcript]], channel: int | None, jobs: int | None
-) -> Model:
-    found = CorpusAlignment(model, channel=channel, jobs=jobs).run([r for r, _ in truths])
-    pairs = zip((truth for _, truth in truths), (ours for _, ours in found), strict=True)
-    model, used = learn_conventions(model, [(t, o) for t, o in pairs if isinstance(o, Transcript)])
-    logger.info("Learned boundary conventions from %d corrected boundaries.", used)
-    return model
-
-
-def _corrections(
-    folder: StrPath, recordings: Sequence[Recording]
-) -> list[tuple[Recording, Transcript]]:
-    transcripts, problems = read_transcripts(folder)
-    if problems:
-        raise UsageError(problems[0].cause, problems[0].remedy, path=problems[0].path)
-    named = [(r, transcripts.get(str(r.name))) for r in recordings]
-    if pairs := [(r, truth) for r, truth in named if truth and any(labels_of(truth))]:
-        return pairs
-    raise UsageError(
-        "holds no alignment of a recording in the corpus",
-        "Give TextGrids with `words` or `phones` tiers, at the corpus's own relative paths.",
-        path=folder,
-    )
-
-
-def _survey(recordings: Sequence[Recording]) -> tuple[float, float]:
-    """The corpus's usual sampling rate and its length in seconds, from a sample of headers."""
-    infos = []
-    for recording in recordings[:: -(-len(recordings) // _SURVEYED)]:
-        try:
-            infos.append(recording.audio.info())
-        except SonorantError:
-            continue  # it is reported when it is read
-    if not infos:
-        return float("inf"), 0.0
-    seconds = sum(info.duration or 0.0 for info in infos) * len(recordings) / len(infos)
-    return median(info.rate for info in infos), seconds

@@ -1,6 +1,7 @@
 """Write the units that training would choose, for a person to inspect and edit."""
 
 import logging
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
@@ -11,8 +12,9 @@ from sonorant.errors import SonorantError, UsageError
 from sonorant.files import atomic_write
 from sonorant.lexicon.unit_files import inventory_text, parts_text
 from sonorant.tasks.train import training_lexicon
+from sonorant.text.tokens import word_counts
 from sonorant.training.methods import UNITS
-from sonorant.training.units import LongUnits, UnitSet, word_counts
+from sonorant.training.units import LongUnits, UnitSet
 from sonorant.types import StrPath, path_list
 
 logger = logging.getLogger(__name__)
@@ -43,7 +45,7 @@ def units(
         raise SonorantError("there is no recording with a transcript")
     lexicon = training_lexicon(found.recordings, dictionary, language)
     said = (u.text for r in found.recordings if r.transcript for u in r.transcript.utterances)
-    words = word_counts(token for text in said for token in lexicon.tokenise(text))
+    words = word_counts(Counter(token for text in said for token in lexicon.tokenise(text)))
     inventory, counts = chosen = method.unit_set(words, lexicon)
     if output is None:
         return chosen

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import Counter
 from dataclasses import dataclass
 
 Reading = tuple[str, ...]
@@ -29,6 +30,15 @@ class Token:
     def likeliest(self) -> tuple[str, ...]:
         """The words that were most likely said: none for a noise or a fragment."""
         return self.readings[0] if self.readings and not self.fragment else ()
+
+
+def word_counts(tokens: Counter[Token]) -> Counter[str]:
+    """Of the words that were most likely said."""
+    counts: Counter[str] = Counter()
+    for token, count in tokens.items():
+        for word in token.likeliest:
+            counts[word] += count
+    return counts
 
 
 def normalise(word: str) -> str:

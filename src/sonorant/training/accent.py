@@ -17,6 +17,7 @@ from sonorant.model.hmms import FIRST_PHONE
 from sonorant.model.model import Model
 from sonorant.training.shard import Shard
 from sonorant.training.trainer import Trainer
+from sonorant.training.training_set import said_tokens
 from sonorant.types import Doubles
 
 _NEIGHBOURS = 4  # of a phone, that may be said in its place
@@ -60,7 +61,9 @@ def phone_shifts(trainer: Trainer) -> tuple[dict[str, float], dict[str, float]]:
         moments = gather_moments(means.astype(np.float32), Occupancy.of_path(states), count)
         return np.column_stack([np.bincount(states, frames, count), moments])
 
-    frames, visits, sums, squares = np.split(trainer.total(residuals), [1, 2, 2 + size], axis=1)
+    frames, visits, sums, squares = np.split(
+        trainer.shards.total(residuals), [1, 2, 2 + size], axis=1
+    )
     # Products of different visits estimate the squared shift without the noise of each.
     products, pairs = (sums**2 - squares).sum(axis=1), (visits * (visits - 1))[:, 0]
     squared, weights = products / np.maximum(pairs, 1), frames[:, 0] * (pairs > 0)
@@ -87,7 +90,7 @@ def phone_shifts(trainer: Trainer) -> tuple[dict[str, float], dict[str, float]]:
 def learn_rules(trainer: Trainer) -> list[Rule]:
     """Align with every variant that differs in one phone, and keep the changes that often win."""
     model = trainer.model
-    tokens = (t for shard in trainer.shards for e in shard.alignments for t in e.tokens)
+    tokens = trainer.shards.total(lambda shard: said_tokens(e for e, _ in shard.aligned()))
     words = {word for token in tokens for reading in token.readings for word in reading}
     plain = model.lexicon.with_rules(())
     listed = {w: e.pronunciations for w, e in plain.pronounce(words).items() if not e.guessed}
@@ -103,7 +106,7 @@ def learn_rules(trainer: Trainer) -> list[Rule]:
 
     uses: defaultdict[Change, Counter[tuple[str, Phones]]] = defaultdict(Counter)
     chances: Counter[tuple[str, bool]] = Counter()
-    for said in trainer.map(lambda shard: list(_said(shard, open_model, stride))):
+    for said in trainer.shards.map(lambda shard: list(_said(shard, open_model, stride))):
         for word, phones in said:
             source, change = changes.get(word, {}).get(phones, (phones, None))
             chances.update((base_phone(p), i == len(source) - 1) for i, p in enumerate(source))
@@ -126,10 +129,9 @@ def _rule(change: Change, said: Phones, share: float) -> Rule:
 
 
 def _said(shard: Shard, model: Model, stride: int) -> Iterator[tuple[str, Phones]]:
-    ends = np.cumsum([len(example.frames) for example in shard.examples])
-    pieces = list(zip(shard.examples, np.split(shard.features, ends[:-1]), strict=True))
-    for example, features in pieces[::stride]:
-        if example in shard.alignments:
+    pieces = list(enumerate(zip(shard.examples, shard.pieces(shard.features), strict=True)))
+    for number, (example, features) in pieces[::stride]:
+        if number in shard.alignments:
             text = model.text_graph(example.tokens)
             found = best_alignment(
                 text, text.compile(model.hmms), model.scorer, features, beam=_BEAM

@@ -1,5 +1,6 @@
 """Adapt a trained model to a speaker, an accent or a channel."""
 
+from collections import Counter
 from collections.abc import Collection
 from dataclasses import replace
 from math import ceil
@@ -50,7 +51,11 @@ def suitable_methods(trainer: Trainer, seconds: float, named: list[str]) -> tupl
     if named:
         return named, ""
     hmms = trainer.model.hmms
-    units = {int(u) for s in trainer.shards for a in s.alignments.values() for u in a.units}
+    units = trainer.shards.total(
+        lambda shard: Counter(
+            u for found in shard.alignments.values() for u in found.units.tolist()
+        )
+    )
     heard = {base_phone(hmms.label(unit)) for unit in units if unit >= FIRST_PHONE}
     # A phone that training never heard has single Gaussians, and is no loss.
     grown = hmms.origins[np.diff(trainer.model.scorer.offsets) > 1, 0].tolist()
@@ -75,7 +80,7 @@ def adapt_gaussians(trainer: Trainer, methods: Collection[str]) -> None:
         if model.acoustic and first:  # it learned features that were fitted to the old Gaussians
             work[0] = None, adapted
         moved, first = parallel_map(
-            lambda w: w[0] and _moved(w[0], w[1], methods), work, trainer.jobs
+            lambda w: w[0] and _moved(w[0], w[1], methods), work, trainer.workers.jobs
         )
         scorer = moved or scorer
         trainer.model = replace(model, scorer=scorer, first_pass_scorer=first)
@@ -84,13 +89,15 @@ def adapt_gaussians(trainer: Trainer, methods: Collection[str]) -> None:
 
 def adapt_pace(trainer: Trainer) -> float:
     """Stretch the phones' durations by how much longer they are here, which is returned."""
-    model, frames, usual = trainer.model, _PACE_PRIOR, _PACE_PRIOR
+    model = trainer.model
     stays, in_phone = model.hmms.stays, model.hmms.origins[:, 0] >= FIRST_PHONE
-    for shard in trainer.shards:
+
+    def durations(shard: Shard) -> tuple[int, float]:
         states = shard.speech.owners
-        frames += len(states)
-        usual += float(np.sum(1 / (1 - stays[states[np.diff(states, prepend=-1) != 0]])))
-    pace = float(np.clip(frames / usual, *_PACES))
+        return len(states), float(np.sum(1 / (1 - stays[states[np.diff(states, prepend=-1) != 0]])))
+
+    frames, usual = trainer.shards.total(durations)
+    pace = float(np.clip((frames + _PACE_PRIOR) / (usual + _PACE_PRIOR), *_PACES))
     stays = np.where(in_phone, np.clip(1 - (1 - stays) / np.float32(pace), 0.05, 0.98), stays)
     cost = np.clip(model.word_cost + _COST_OF_PACE * (pace - 1), 0, _COST_OF_PACE * (_PACES[1] - 1))
     trainer.model = replace(model, hmms=replace(model.hmms, stays=stays), word_cost=float(cost))
@@ -102,7 +109,7 @@ def _realign(trainer: Trainer) -> None:
         trainer.adapt_speakers()
         trainer.adapt_speakers()
     else:
-        list(trainer.map(lambda shard: shard.compute_features(trainer.model)))
+        trainer.compute_features()
     trainer.align(transitions=False)
 
 
@@ -120,21 +127,21 @@ def _moments(trainer: Trainer, model: Model) -> Doubles:
         both = shard.features, shard.projected(model, adapted=False)
         return np.array([gather_moments(f, gaussians, len(scorer.weights)) for f in both])
 
-    return trainer.total(moments)
+    return trainer.shards.total(moments)
 
 
 def _with_transform(trainer: Trainer, model: Model) -> Model:
     """One affine transform of all the features. Its matrix joins the model's projection, and its
     offset moves the means the other way."""
-    stride = ceil(trainer.frame_count / _FMLLR_FRAMES)
+    stride, scorer = ceil(trainer.frame_count / _FMLLR_FRAMES), trainer.model.scorer
 
     def sample(shard: Shard) -> tuple[Floats, Occupancy]:
         speech = shard.speech.select(slice(None, None, stride))
         own = Occupancy.of_path(speech.owners)
-        gaussians = trainer.model.scorer.share(shard.features[speech.frames], own)
+        gaussians = scorer.share(shard.features[speech.frames], own)
         return shard.projected(model, adapted=False)[speech.frames], gaussians
 
-    frames, shares = zip(*trainer.map(sample), strict=True)
+    frames, shares = zip(*trainer.shards.map(sample), strict=True)
     gaussians = joined(list(shares), [len(part) for part in frames])
     affine = fmllr(model.unadapted_scorer, np.concatenate(frames), gaussians)
 

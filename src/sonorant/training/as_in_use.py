@@ -2,42 +2,41 @@
 for the noise. Adaptation must learn only what is then left, or the same gap is closed twice."""
 
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import replace
 
 from sonorant.features.normalise import normalise
 from sonorant.model.channels import nearest_channel
 from sonorant.model.model import Model
 from sonorant.model.noise_model import changed
-from sonorant.training.shard import SpeakerGroup
+from sonorant.training.training_set import Example, TrainingSet, Voiced, with_frames
 
 
-def of_nearest_corpus(model: Model, groups: Sequence[SpeakerGroup]) -> Model:
+def of_nearest_corpus(model: Model, data: TrainingSet) -> Model:
     """The parts that most of the voices would get."""
     if not model.channels:
         return model
-    votes = Counter(nearest_channel(model.channels, g.voice or model.voice) for g in groups)
+    votes = Counter(nearest_channel(model.channels, group.voice) for group in data.groups)
     ((nearest, _),) = votes.most_common(1)
     return replace(model, channels=()) if nearest is None else model.channel_models[nearest]
 
 
-def compensated(model: Model, groups: Sequence[SpeakerGroup]) -> Model:
+def compensated(model: Model, data: TrainingSet) -> tuple[Model, TrainingSet]:
     """The model as it meets the noise of one of the voices. Where it would clean a group's samples,
     the frames become those of the result. The samples are let go."""
-    if not model.compensation:
-        return model
-    suited, typical = model, groups[len(groups) // 2]
-    for group in groups:
-        pieces = [example.samples() for example in group.examples]
-        own, heard = model.compensation.suit(model, pieces)
-        suited = own if group is typical else suited
-        if heard is not pieces:
+    if not (compensation := model.compensation):
+        return model, data
+    voices = [group.voice for group in data.groups]
+
+    def cleaned(number: int, examples: list[Example]) -> list[Voiced]:
+        pieces = [example.samples() for example in examples]
+        if (heard := compensation.suit(model, pieces)[1]) is not pieces:
             frames = normalise([model.front_end(samples) for samples in heard], model.voice)
-            for example, cleaned in zip(group.examples, frames, strict=True):
-                example.frames = cleaned
-        for example in group.examples:
-            example.sound = None
-    return suited
+            examples = with_frames(examples, frames)
+        return [Voiced([replace(example, sound=None) for example in examples], voices[number])]
+
+    typical = data.with_groups([data.groups[len(data.groups) // 2]])
+    (pieces,) = typical.map(lambda _, examples: [example.samples() for example in examples])
+    return compensation.suit(model, pieces)[0], data.remade(cleaned)
 
 
 def uncompensated(adapted: Model, suited: Model, plain: Model) -> Model:

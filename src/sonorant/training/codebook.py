@@ -48,7 +48,7 @@ class DiscreteMethod(EstimatedMethod):
                 "Ask for fewer codewords or wider streams.",
             )
         stride = ceil(trainer.frame_count / (_SAMPLED_FRAMES * size))
-        sample = np.concatenate([shard.features[::stride] for shard in trainer.shards]) / spreads
+        sample = np.concatenate([*trainer.shards.map(lambda s: s.features[::stride] / spreads)])
         streams = streams_of(sample, min(self.width, len(spreads)))
         codebooks = Codebooks(spreads, np.stack(list(map(quantise, streams))))
         model, scaling = self.estimate(

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass
+from itertools import accumulate, chain
 from math import inf
 from pathlib import Path
 from typing import NamedTuple
@@ -11,7 +11,7 @@ from zlib import crc32
 from sonorant.corpus.layouts import find_audio
 from sonorant.dsp.noises import MOST_SECONDS, WHITE, Noise
 from sonorant.errors import SonorantError, UsageError
-from sonorant.training.shard import Example, SpeakerGroup
+from sonorant.training.training_set import Example, TrainingSet
 from sonorant.types import Floats
 
 logger = logging.getLogger(__name__)
@@ -31,23 +31,12 @@ class Condition(NamedTuple):
         """With a checksum, since collections give the recordings of all places the same names."""
         return f"{self.noise.name} ({crc32(self.noise.samples.tobytes()):08x}) at {self.snr:g} dB"
 
-    def heard(self, examples: Sequence[Example], seed: int) -> list[Example]:
-        """Copies whose samples are in this noise. Their frames are still the clean ones."""
+    def heard(self, examples: Sequence[Example], seed: int) -> list[Floats]:
+        """Their samples in this noise."""
         return [
-            _Noisy(**vars(example), condition=self, seed=seed << 20 | number)
+            self.noise.added(example.samples(), self.snr, seed << 20 | number)
             for number, example in enumerate(examples)
         ]
-
-
-@dataclass(eq=False, kw_only=True)
-class _Noisy(Example):
-    """The noise is added anew on each use, so copies need no memory for their sound."""
-
-    condition: Condition
-    seed: int
-
-    def samples(self) -> Floats:
-        return self.condition.noise.added(super().samples(), self.condition.snr, self.seed)
 
 
 def parse_snrs(text: str) -> list[float]:
@@ -79,17 +68,22 @@ def noise_count(source: Path | None) -> int:
     return 1 + (len(noise_files(source)) if source else _SYNTHETIC + 1)
 
 
-def training_noises(source: Path | None, groups: Sequence[SpeakerGroup], rate: int) -> list[Noise]:
+def training_noises(source: Path | None, data: TrainingSet, rate: int) -> list[Noise]:
     """White noise and the recordings; without any, coloured noises and the corpus's own babble."""
     noises = [Noise.named(WHITE, rate).part("train")]
     if source:
         noises += _recorded_noises(source, rate)
     else:
-        examples = [example for group in groups for example in group.examples]
-        voices = [e.samples() for e in examples[:: max(len(examples) // _BABBLERS, 1)]]
         noises += [Noise.synthetic(number, rate) for number in range(_SYNTHETIC)]
-        noises.append(Noise.babble(voices, rate))
+        noises.append(Noise.babble(_voices(data), rate))
     return noises
+
+
+def _voices(data: TrainingSet) -> list[Floats]:
+    stride = max(len(data.lengths) // _BABBLERS, 1)
+    firsts = list(accumulate((len(group.lengths) for group in data.groups), initial=0))
+    some = data.map(lambda n, own: [e.samples() for e in own[-firsts[n] % stride :: stride]])
+    return list(chain.from_iterable(some))
 
 
 def _recorded_noises(source: Path, rate: int) -> list[Noise]:

@@ -36,6 +36,7 @@ _BOOST = 0.1  # added to a path's log-probability for each frame in a wrong phon
 _DAMPING = 2.0  # the frames that a Gaussian's old values count for, for each competing frame
 _SMOOTHING = 100.0  # and besides those
 _LEAST_WEIGHT = 1e-3
+_BYTES_A_CELL = 24  # roughly
 
 
 class _Rivals(NamedTuple):
@@ -63,21 +64,24 @@ class Contest:
     """A shard's transcripts against its lattices: the map steps."""
 
     def __init__(self, shard: Shard, model: Model, recogniser: Recogniser) -> None:
-        self._features, self._rivals = shard.features, []
-        rows, states, first = [np.empty(0, np.int32)], [np.empty(0, np.int32)], 0
-        for example in shard.examples:
-            if alignment := shard.alignments.get(example):
-                features = shard.features[first : first + len(example.frames)]
-                self._rivals.append(_rivals(model, recogniser, features, alignment))
-                rows.append(self._rivals[-1].frames + first)
-                states.append(self._rivals[-1].states)
-            first += len(example.frames)
+        self._rivals = []
+        rows, states = [np.empty(0, np.int32)], [np.empty(0, np.int32)]
+        for number, alignment in shard.alignments.items():
+            own = shard.rows[number]
+            self._rivals.append(_rivals(model, recogniser, shard.features[own], alignment))
+            rows.append(self._rivals[-1].frames + own.start)
+            states.append(self._rivals[-1].states)
         self._rows, self._states = np.concatenate(rows), np.concatenate(states)
-        self._first_scores, self._pause = self._scores(model.scorer), _pause_state(model.hmms)
+        self._first_scores = self._scores(model.scorer, shard.features)
+        self._pause = _pause_state(model.hmms)
 
-    def statistics(self, scorer: Gmm) -> Doubles:
+    @property
+    def nbytes(self) -> int:
+        return _BYTES_A_CELL * len(self._rows) + sum(r.cells.nbytes for r in self._rivals)
+
+    def statistics(self, scorer: Gmm, features: Floats) -> Doubles:
         """The moments of what speaks for each Gaussian, and of what speaks against it."""
-        gains, first, parts = self._scores(scorer) - self._first_scores, 0, [np.empty(0)]
+        gains, first, parts = self._scores(scorer, features) - self._first_scores, 0, [np.empty(0)]
         for rivals in self._rivals:
             parts.append(rivals.lead(gains[first : first + len(rivals.frames)]))
             first += len(rivals.frames)
@@ -86,15 +90,15 @@ class Contest:
             Occupancy(self._rows, self._states, side).select(side > _LEAST_WEIGHT)
             for side in (leads, -leads)
         )
-        shares = (scorer.share(self._features, side) for side in sides)
-        return np.array([gather_moments(self._features, s, len(scorer.weights)) for s in shares])
+        shares = (scorer.share(features, side) for side in sides)
+        return np.array([gather_moments(features, s, len(scorer.weights)) for s in shares])
 
-    def _scores(self, scorer: Gmm) -> Floats:
+    def _scores(self, scorer: Gmm, features: Floats) -> Floats:
         offsets, order = group_arcs(self._states, scorer.state_count)
         scores = np.empty(len(order), np.float32)
         for state in np.flatnonzero(np.diff(offsets)).astype(np.int32):
             cells = order[offsets[state] : offsets[state + 1]]
-            scores[cells] = scorer.score(self._features[self._rows[cells]], state.reshape(1))[0]
+            scores[cells] = scorer.score(features[self._rows[cells]], state.reshape(1))[0]
         return scores
 
 
@@ -121,22 +125,22 @@ def extended_baum_welch(scorer: Gmm, statistics: Doubles) -> Gmm:
 def _discriminate(trainer: Trainer, plan: Plan) -> None:
     trainer.align(transitions=False)
     model = trainer.model
-    sentences = (
-        [word for token in example.tokens if token.readings for word in token.readings[0]]
-        for shard in trainer.shards
-        for example in shard.examples
-    )
-    recogniser = Recogniser(model, estimate(sentences, 1), _SEARCH)
-    made = trainer.map(lambda shard: (id(shard), Contest(shard, model, recogniser)))
-    contests = dict(made)
+    sentences = chain.from_iterable(trainer.shards.map(_sentences))
+    recogniser = trainer.workers.hold(partial(Recogniser, model, estimate(sentences, 1), _SEARCH))
+    trainer.shards.change(lambda s: setattr(s, "notes", Contest(s, model, recogniser.value)))
 
     def statistics(scorer: Gmm, shard: Shard) -> Doubles:
-        return contests[id(shard)].statistics(scorer)
+        contest: Contest = shard.notes
+        return contest.statistics(scorer, shard.features)
 
     scorer = model.scorer
     for _ in range(_ROUNDS):
-        scorer = extended_baum_welch(scorer, trainer.total(partial(statistics, scorer)))
+        scorer = extended_baum_welch(scorer, trainer.shards.total(partial(statistics, scorer)))
     trainer.model = replace(model, scorer=scorer)
+
+
+def _sentences(shard: Shard) -> list[list[str]]:
+    return [[w for t in e.tokens if t.readings for w in t.readings[0]] for e in shard.examples]
 
 
 def _rivals(model: Model, recogniser: Recogniser, features: Floats, said: Alignment) -> _Rivals:

@@ -1,10 +1,10 @@
 """The loop that trains any scorer which has an estimator, starting from the Gaussians' paths."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from math import ceil
-from typing import ClassVar, TypeVar
+from typing import ClassVar
 
 import numpy as np
 
@@ -21,8 +21,6 @@ from sonorant.training.method import AcousticMethod, NothingLearned
 from sonorant.training.shard import Shard
 from sonorant.training.trainer import Trainer
 from sonorant.types import Doubles, Floats, Ints
-
-Result = TypeVar("Result")
 
 _SCALING_FRAMES = 2000
 _RIVALS = 0.9  # the quantile of a frame's scores whose distance from the best sets the scale
@@ -54,40 +52,36 @@ class EstimatedMethod(AcousticMethod):
         `observe` gives its row for each frame of an aligned shard. It is updated so many times on
         the Gaussians' paths, and again after each realignment.
         """
-        model, frames = trainer.model, _by_shard(trainer, observe)
-        states, count = {shard: shard.occupancy for shard in frames}, len(model.hmms.stays)
-        scorer = estimator.initialise(
-            trainer.total(lambda shard: gather_moments(frames[shard], states[shard], count))
-        )
+        model, shards, count = trainer.model, trainer.shards, len(trainer.model.hmms.stays)
 
-        def accumulate(shard: Shard) -> Doubles:
-            return estimator.accumulate(scorer, frames[shard], states[shard])
+        def prepare(shard: Shard) -> None:
+            shard.observed, shard.notes = observe(shard), shard.occupancy
 
+        def accumulate(scorer: Trained, shard: Shard) -> Doubles:
+            return estimator.accumulate(scorer, shard.observed, shard.notes)
+
+        shards.change(prepare)
+        moments = shards.total(lambda shard: gather_moments(shard.observed, shard.notes, count))
+        scorer = estimator.initialise(moments)
         for realigned in range(1 + self.realignments):
             if realigned:
-                states = _by_shard(trainer, partial(_realigned, model, scorer, frames))
+                shards.change(partial(_realign, model, scorer))
             for _ in range(updates):
-                scorer = estimator.update(scorer, trainer.total(accumulate))
-        return scorer, fit_scaling(trainer, scorer, lambda s, rows: frames[s][rows], self.trust)
+                scorer = estimator.update(scorer, shards.total(partial(accumulate, scorer)))
+        return scorer, fit_scaling(trainer, scorer, lambda s, rows: s.observed[rows], self.trust)
 
 
-def _by_shard(trainer: Trainer, step: Callable[[Shard], Result]) -> dict[Shard, Result]:
-    return dict(zip(trainer.shards, trainer.map(step), strict=True))
-
-
-def _realigned(
-    model: Model, scorer: Scorer, frames: Mapping[Shard, Floats], shard: Shard
-) -> Occupancy:
+def _realign(model: Model, scorer: Scorer, shard: Shard) -> None:
     """What the Gaussians left out stays out, and the noise state keeps its frames."""
-    lengths = [len(example.frames) for example in shard.examples]
-    pieces, paths = np.split(frames[shard], np.cumsum(lengths)[:-1]), []
-    for example, piece in zip(shard.examples, pieces, strict=True):
-        text, found = example.graph(model), None
-        if example in shard.alignments:
+    pairs, paths = zip(shard.graphs(model), shard.pieces(shard.observed), strict=True), []
+    for number, (text, piece) in enumerate(pairs):
+        found = None
+        if number in shard.alignments:
             found = best_alignment(text, text.compile(model.hmms), scorer, piece, beam=BEAM)
         paths.append(Occupancy.of_path(found.states if found else np.empty(0, np.int32)))
     noise = shard.occupancy.select(shard.occupancy.owners == model.hmms.noise_state)
-    return Occupancy._make(map(np.concatenate, zip(joined(paths, lengths), noise, strict=True)))
+    columns = zip(joined(paths, shard.lengths), noise, strict=True)
+    shard.notes = Occupancy._make(map(np.concatenate, columns))
 
 
 def fit_scaling(
@@ -105,9 +99,7 @@ def fit_scaling(
     """
     gaussians, noise = trainer.model.scorer, trainer.model.hmms.noise_state
     every = np.arange(gaussians.state_count, dtype=np.int32)
-    stride = max(
-        1, ceil(sum(len(shard.speech.frames) for shard in trainer.shards) / _SCALING_FRAMES)
-    )
+    stride = max(1, ceil(trainer.speech_frames() / _SCALING_FRAMES))
 
     def leads(shard: Shard) -> Doubles:
         rows, right, _ = shard.speech.select(slice(None, None, stride))
@@ -119,7 +111,7 @@ def fit_scaling(
             sums += [margins.sum(), evidence.sum()]
         return np.array([*sums, len(rows)])
 
-    their_margin, their_evidence, margin, evidence, count = trainer.total(leads).tolist()
+    their_margin, their_evidence, margin, evidence, count = trainer.shards.total(leads).tolist()
     if not (their_margin > 0 and margin > 0):
         raise NothingLearned(
             "the acoustic model learned nothing that tells one sound from another",

@@ -1,8 +1,8 @@
 """Train a network on the Gaussians' alignments, to score their tied states."""
 
 import logging
-from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain
 from typing import ClassVar, Literal
 
 import numpy as np
@@ -24,10 +24,10 @@ from sonorant.model.hmms import Hmms
 from sonorant.training.estimation import fit_scaling
 from sonorant.training.method import AcousticMethod, NothingLearned
 from sonorant.training.recipe import Plan
-from sonorant.training.shard import Example, Shard
+from sonorant.training.shard import Shard
 from sonorant.training.stretches import Stretches
 from sonorant.training.trainer import Trainer
-from sonorant.types import Floats, Ints
+from sonorant.types import Array, Floats, Ints
 
 logger = logging.getLogger(__name__)
 
@@ -92,7 +92,7 @@ class NetworkMethod(AcousticMethod):
         return Hybrid(network, scaling, gaussians, self.gaussians)
 
     def _network(self, trainer: Trainer) -> Network:
-        model, utterances = trainer.model, list(_aligned(trainer))
+        model, utterances = trainer.model, list(chain.from_iterable(trainer.shards.map(_aligned)))
         frames, states = sum(len(path) for _, path in utterances), model.scorer.state_count
         step = model.front_end.step
         if frames < _FEWEST_FRAMES * states:
@@ -108,7 +108,7 @@ class NetworkMethod(AcousticMethod):
 
         branches = _phones(model.hmms) if self.output == "hierarchical" else None
         wiring = Wiring(self.delays(), residual=True, branches=branches)
-        groups = [group for shard in trainer.shards for group, _ in shard.members]
+        groups = trainer.shards.training_set().groups
         transforms = [group.transform for group in groups if group.transform is not None]
         data = Stretches(utterances, transforms, states, wiring.reach)
         hidden = [*[width] * self.layers, width // 2]
@@ -176,17 +176,10 @@ class Tdnn(NetworkMethod):
         return ((-1, 0, 1), (-3, 0, 3), (-3, 0), (0, 3), (-6, 0), (0, 3), (-6, 0))[: self.layers]
 
 
-def examples_of(shard: Shard) -> Iterator[tuple[Example, Floats]]:
-    """Each with its adapted features."""
-    ends = np.cumsum([len(example.frames) for example in shard.examples])
-    return zip(shard.examples, np.split(shard.features, ends[:-1]), strict=True)
-
-
-def _aligned(trainer: Trainer) -> Iterator[tuple[Floats, Ints]]:
-    for shard in trainer.shards:
-        for example, features in examples_of(shard):
-            if found := shard.alignments.get(example):
-                yield features, found.states
+def _aligned(shard: Shard) -> list[tuple[Array, Ints]]:
+    """The features, at half precision, and the states of each utterance."""
+    pieces = shard.pieces(shard.features)
+    return [(pieces[n].astype(np.float16), found.states) for n, found in shard.alignments.items()]
 
 
 def _phones(hmms: Hmms) -> Ints:

@@ -41,7 +41,7 @@ class Knowledge(Gaussians):
     def _run(self, trainer: Trainer, plan: Plan) -> None:
         trainer.align(transitions=False)
         model = trainer.model
-        heard = trainer.total(lambda shard: _heard_in_units(shard, model))
+        heard = trainer.shards.total(lambda shard: _heard_in_units(shard, model))
         # A letter, or a symbol of no known alphabet, takes the class that is heard in it most.
         classes = 1 + heard[:, 1:].argmax(axis=1).astype(np.int32)
         for unit, phone in enumerate(model.hmms.phones, FIRST_PHONE):
@@ -59,7 +59,7 @@ class Knowledge(Gaussians):
 def _heard_in_units(shard: Shard, model: Model) -> Doubles:
     """(units, classes) frames."""
     heard = np.zeros((len(model.hmms.sizes), len(CLASSES)))
-    for example, alignment in shard.alignments.items():
+    for example, alignment in shard.aligned():
         shares = np.exp(class_scores(example.samples(), model.front_end.rate))
         frames = ((np.arange(len(shares)) + 0.5) * STEP / model.front_end.step).astype(int)
         np.add.at(heard, alignment.per_frame(alignment.units).take(frames, mode="clip"), shares)

@@ -40,7 +40,7 @@ class Kohonen(DiscreteMethod):
             _, owners, weights = shard.occupancy
             return np.bincount(owners, weights, model.state_count).astype(np.float64)
 
-        priors = trainer.total(occupancy)
+        priors = trainer.shards.total(occupancy)
         priors[hmms.noise_state] = 0
         labels = np.array([base_phone(hmms.label(unit)) for unit in hmms.origins[:, 0]])
         phones = np.unique(labels[priors > 0])

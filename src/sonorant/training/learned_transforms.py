@@ -23,8 +23,9 @@ from sonorant.model.hmms import Hmms
 from sonorant.model.model import Model
 from sonorant.training.method import Method
 from sonorant.training.recipe import TRANSFORM, Plan, Stage, gaussian_count, tie
-from sonorant.training.shard import Shard, SpeakerGroup
+from sonorant.training.shard import Shard
 from sonorant.training.trainer import Trainer
+from sonorant.training.training_set import TrainingSet
 from sonorant.types import Doubles, Floats, Ints
 
 logger = logging.getLogger(__name__)
@@ -90,10 +91,7 @@ class _Windowed(NoTransform):
             moments = gather_moments(windows, occupancy, int(classes.max()) + 1)
             return moments, (speech.T @ speech).astype(np.float64)
 
-        moments, scatter = np.zeros(1), np.zeros(1)
-        for more_moments, more_scatter in trainer.map(statistics):
-            moments, scatter = moments + more_moments, scatter + more_scatter
-        return moments, scatter
+        return trainer.shards.total(statistics)
 
 
 @dataclass(frozen=True)
@@ -123,14 +121,14 @@ class Lda(_Windowed):
 class Mida(_Windowed):
     classes: Classes = "tied"
 
-    def prepare(self, start: Model, groups: list[SpeakerGroup]) -> tuple[Model, list[SpeakerGroup]]:
+    def prepare(self, start: Model, data: TrainingSet) -> tuple[Model, TrainingSet]:
         count, inputs = int(state_classes(start.hmms, self.classes).max()) + 1, self._inputs(start)
         if not _fits(count, inputs):
             raise UsageError(
                 f"mida's {count} covariance matrices of size {inputs} are too large",
                 "Choose broader classes, a shorter reach or fewer filters.",
             )
-        return start, groups
+        return start, data
 
     def _projection(self, trainer: Trainer) -> Floats:
         hmms, inputs = trainer.model.hmms, self._inputs(trainer.model)
@@ -139,7 +137,9 @@ class Mida(_Windowed):
             logger.warning("There are too many tied states for mida, so it has classes=states.")
             classes = state_classes(hmms, "states")
         count = int(classes.max()) + 1
-        products = trainer.total(lambda s: gather_products(*self._windows(s, classes), count))
+        products = trainer.shards.total(
+            lambda s: gather_products(*self._windows(s, classes), count)
+        )
         return mida(products, min(self.size, inputs))
 
     def _inputs(self, model: Model) -> int:
@@ -159,8 +159,8 @@ def _fits(count: int, size: int) -> bool:
 
 
 def _use(trainer: Trainer, projection: Floats) -> None:
-    model = trainer.model = replace(trainer.model, projection=projection)
-    list(trainer.map(lambda shard: shard.compute_features(model)))
+    trainer.model = replace(trainer.model, projection=projection)
+    trainer.compute_features()
 
 
 def _decorrelate_by_least_squares(trainer: Trainer) -> None:
@@ -176,7 +176,7 @@ def _decorrelate_by_least_squares(trainer: Trainer) -> None:
         kept = kept._replace(owners=kept.owners // stride)
         return gather_products(shard.features, kept, ceil(count / stride))
 
-    rotation = decorrelation(trainer.total(products))
+    rotation = decorrelation(trainer.shards.total(products))
     trainer.model = replace(model, scorer=replace(scorer, means=scorer.means @ rotation))
     _use(trainer, model.projection @ rotation)
     trainer.reestimate()

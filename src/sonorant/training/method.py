@@ -9,8 +9,8 @@ from sonorant.errors import SonorantError
 from sonorant.features.front_end import FrontEnd
 from sonorant.model.model import Model
 from sonorant.training.recipe import Plan, Stage
-from sonorant.training.shard import SpeakerGroup
 from sonorant.training.trainer import Trainer
+from sonorant.training.training_set import TrainingSet
 
 logger = logging.getLogger(__name__)
 
@@ -33,14 +33,14 @@ class Method:
     def check_front_end(self, front_end: FrontEnd) -> None:
         """Refuse one that it cannot work with."""
 
-    def prepare(self, start: Model, groups: list[SpeakerGroup]) -> tuple[Model, list[SpeakerGroup]]:
+    def prepare(self, start: Model, data: TrainingSet) -> tuple[Model, TrainingSet]:
         """The model and the data that the first stage starts from."""
-        return start, groups
+        return start, data
 
     def stages(self, earlier: tuple[Stage, ...]) -> tuple[Stage, ...]:
         return earlier
 
-    def finish(self, model: Model, groups: list[SpeakerGroup]) -> Model:
+    def finish(self, model: Model, data: TrainingSet) -> Model:
         """The model that is saved, given the last stage's."""
         return model
 

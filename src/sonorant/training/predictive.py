@@ -17,8 +17,9 @@ from sonorant.model.prediction import STEP, Form, Prediction, noise_model
 from sonorant.training.conditions import Condition, noise_count, parse_snrs
 from sonorant.training.recipe import Plan, Stage
 from sonorant.training.robust import InNoises, warn_unless_gaussians
-from sonorant.training.shard import Shard, SpeakerGroup
+from sonorant.training.shard import Shard
 from sonorant.training.trainer import Trainer
+from sonorant.training.training_set import Example, TrainingSet
 from sonorant.types import Array, Doubles, Floats
 
 _MOST_CONDITIONS = 300
@@ -46,19 +47,19 @@ class Predictive(InNoises):
         if (old := self._old) and (old.acoustic or old.matcher or old.channels):
             raise UsageError("is no plain Gaussian model", "Name one that is.", path=self.update)
 
-    def prepare(self, start: Model, groups: list[SpeakerGroup]) -> tuple[Model, list[SpeakerGroup]]:
+    def prepare(self, start: Model, data: TrainingSet) -> tuple[Model, TrainingSet]:
         old = self._old
         if old and (old.front_end, old.hmms.phones) != (start.front_end, start.hmms.phones):
             remedy = "Give the corpus, dictionary and options that it was trained with."
             raise UsageError("has other features or phones", remedy, path=self.update)
-        return old or start, groups
+        return old or start, data
 
     def stages(self, earlier: tuple[Stage, ...]) -> tuple[Stage, ...]:
         old = self.update and sha256(self.update.read_bytes()).hexdigest()
         stage = Stage("Training matched models", self._run, _USUAL_PASSES, _MOST_FRAMES)
         return (*(() if old else earlier), replace(stage, settings=repr((self, old))))
 
-    def finish(self, model: Model, groups: list[SpeakerGroup]) -> Model:
+    def finish(self, model: Model, data: TrainingSet) -> Model:
         warn_unless_gaussians(model)
         return model
 
@@ -71,8 +72,8 @@ class Predictive(InNoises):
         if self.update and trainer.model.first_pass_scorer:
             trainer.adapt_speakers()
             trainer.align(transitions=False)
-        groups = [group for shard in trainer.shards for group, _ in shard.members]
-        conditions = self.conditions(groups, trainer.model.front_end.rate)
+        data = trainer.shards.training_set(chosen_only=True)
+        conditions = self.conditions(data, trainer.model.front_end.rate)
         matched = map(_Retrainer(trainer).matched, [None, *conditions])
         names = ("clean", *(condition.name for condition in conditions))
         old, tables = trainer.model.compensation, map(np.array, zip(*matched, strict=True))
@@ -88,9 +89,8 @@ class _Retrainer:
     which keeps all models' Gaussians in correspondence."""
 
     def __init__(self, trainer: Trainer) -> None:
-        self._trainer, self._model = trainer, trainer.model
-        shares = trainer.map(lambda s: self._model.scorer.share(s.features, s.occupancy))
-        self._shares = dict(zip(trainer.shards, shares, strict=True))
+        self._shards, self._model, scorer = trainer.shards, trainer.model, trainer.model.scorer
+        self._shards.change(lambda s: setattr(s, "notes", scorer.share(s.features, s.occupancy)))
         self._clean_noises, self._clean = self._hear(None)
 
     def matched(self, condition: Condition | None) -> tuple[Doubles, Doubles, Array]:
@@ -118,16 +118,15 @@ class _Retrainer:
 
         def step(shard: Shard) -> tuple[list[Floats], Doubles]:
             noises, features = [], []
-            for number, (_, own) in enumerate(shard.members, shard.frame_count):
-                heard = condition.heard(own, seed=number) if condition else own
-                frames = [front_end(example.samples()) for example in heard]
+            for number, own in enumerate(shard.groups, shard.frame_count):
+                heard = (
+                    condition.heard(own, seed=number) if condition else map(Example.samples, own)
+                )
+                frames = list(map(front_end, heard))
                 noises.append(noise_model(frames, model.voice))
                 features += [project(f, model.projection) for f in normalise(frames, model.voice)]
             count = len(model.scorer.weights)
-            return noises, gather_moments(np.concatenate(features), self._shares[shard], count)
+            return noises, gather_moments(np.concatenate(features), shard.notes, count)
 
-        noises, total = [], np.zeros(1)
-        for more, moments in self._trainer.map(step):
-            noises += more
-            total = total + moments
+        noises, total = self._shards.total(step)
         return np.array(noises, np.float64), total

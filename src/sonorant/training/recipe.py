@@ -14,13 +14,16 @@ from sonorant.features.front_end import FrontEnd
 from sonorant.features.normalise import Voice, loud
 from sonorant.lexicon.lexicon import Lexicon
 from sonorant.lexicon.phones import base_phone
-from sonorant.model.boundaries import Refiner
+from sonorant.model.boundaries import Refiner, part_moments
 from sonorant.model.hmms import PAUSE, Hmms
 from sonorant.model.model import Model
 from sonorant.model.pauses import Pauses
-from sonorant.training.pronunciations import learn_pronunciations
-from sonorant.training.shard import Example, SpeakerGroup
+from sonorant.training.pronunciations import learn_pronunciations, usage_in
+from sonorant.training.shard import Shard
+from sonorant.training.shards import Shards, summed
 from sonorant.training.trainer import Trainer
+from sonorant.training.training_set import TrainingSet
+from sonorant.types import Array, Doubles, Floats
 
 _FRAMES_A_GAUSSIAN = 100
 _GAUSSIANS_A_STATE = 9
@@ -52,34 +55,38 @@ class Stage:
     prefers_short: bool = False
     settings: str = ""  # all that shapes its result, besides the plan and the stages before it
 
-    def choose(self, groups: Sequence[SpeakerGroup]) -> list[Example]:
-        """An even sample of the examples."""
-        examples = [example for group in groups for example in group.examples]
+    def apply(
+        self, model: Model, data: TrainingSet, plan: Plan, tick: Callable[[], None]
+    ) -> tuple[Model, TrainingSet]:
+        trainer = Trainer(model, data, self.choose(data), tick)
+        self.run(trainer, plan)
+        return trainer.model, trainer.shards.training_set()
+
+    def choose(self, data: TrainingSet) -> Array:
+        """The numbers of an even sample of the examples."""
+        numbers = np.arange(len(data.lengths))
         if self.prefers_short:
-            examples.sort(key=lambda example: len(example.frames))
-            lengths = np.cumsum([len(example.frames) for example in examples])
+            numbers = np.argsort(data.lengths, kind="stable")
+            lengths = np.cumsum(data.lengths[numbers])
             enough = max(self.most_frames, lengths[-1] / 3)  # so the very shortest do not dominate
-            examples = examples[: 1 + np.searchsorted(lengths, enough)]
-        share = min(1.0, self.most_frames / sum(len(example.frames) for example in examples))
-        return [e for i, e in enumerate(examples) if i * share // 1 > (i - 1) * share // 1]
+            numbers = numbers[: 1 + np.searchsorted(lengths, enough)]
+        share = min(1.0, self.most_frames / data.lengths[numbers].sum())
+        return numbers[np.diff(np.arange(-1, len(numbers)) * share // 1) > 0]
 
 
-def flat_model(
-    front_end: FrontEnd, voice: Voice, lexicon: Lexicon, examples: Sequence[Example]
-) -> Model:
+def flat_model(front_end: FrontEnd, voice: Voice, lexicon: Lexicon, data: TrainingSet) -> Model:
     """All phones alike, from the loud frames; and the pause, from the quiet ones."""
     hmms, projection = context_free(lexicon.phones), derivatives(len(voice.mean))
-    moments = sum(
-        gather_moments(
-            project(example.frames, projection),
-            Occupancy.of_path(loud(example.frames).astype(np.int32)),
-            2,
-        )
-        for example in examples
-    )
+
+    def by_loudness(frames: Floats) -> Doubles:
+        classes = Occupancy.of_path(loud(frames).astype(np.int32))
+        return gather_moments(project(frames, projection), classes, 2)
+
+    shards = Shards(data, FROM_FLAT[0].choose(data))
+    moments = shards.total(lambda shard: summed(by_loudness(e.frames) for e in shard.examples))
     is_speech = np.ones(len(hmms.stays), np.int32)
     is_speech[hmms.tree.roots[PAUSE]] = 0
-    scorer = GmmEstimator().initialise(np.asarray(moments)[is_speech])
+    scorer = GmmEstimator().initialise(moments[is_speech])
     return Model(front_end, voice, projection, hmms, scorer, None, lexicon, Pauses())
 
 
@@ -132,15 +139,14 @@ def _speakers(trainer: Trainer, plan: Plan) -> None:
 
 
 def _train_refiner(trainer: Trainer, plan: Plan) -> None:
-    model = trainer.model
-    aligned = (
-        (example.fine, alignment)
-        for shard in trainer.shards
-        for example, alignment in shard.alignments.items()
-        if example.fine is not None
-    )
-    refiner = Refiner.train(model.hmms.phones, plan.fine_voice, model.front_end.step, aligned)
-    trainer.model = replace(model, refiner=refiner)
+    phones, step = trainer.model.hmms.phones, trainer.model.front_end.step
+
+    def moments(shard: Shard) -> Doubles:
+        aligned = ((e.fine, found) for e, found in shard.aligned() if e.fine is not None)
+        return part_moments(phones, step, aligned)
+
+    refiner = Refiner.train(phones, plan.fine_voice, trainer.shards.total(moments))
+    trainer.model = replace(trainer.model, refiner=refiner)
 
 
 def gaussian_count(trainer: Trainer, plan: Plan) -> float:
@@ -158,15 +164,9 @@ def tie(trainer: Trainer, plan: Plan, share: float) -> None:
 
 
 def update_pronunciations(trainer: Trainer, plan: Plan) -> None:
-    aligned = [
-        (example.graph(trainer.model), alignment)
-        for shard in trainer.shards
-        for example, alignment in shard.alignments.items()
-    ]
-    trainer.model = learn_pronunciations(trainer.model, plan.lexicon, aligned)
-    for shard in trainer.shards:
-        for example in shard.examples:
-            example.text = None
+    usage = trainer.shards.total(usage_in)
+    trainer.model = learn_pronunciations(trainer.model, plan.lexicon, usage)
+    trainer.shards.change(lambda shard: setattr(shard, "texts", None))
 
 
 TRANSFORM = Stage("Training the transform", _no_transform, 26, 800_000)

@@ -1,8 +1,10 @@
 """The methods of `train --robust` that change the data, or add a step at run time."""
 
 import logging
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from itertools import cycle
+from functools import partial
+from itertools import accumulate
 from pathlib import Path
 from typing import ClassVar
 
@@ -11,7 +13,7 @@ import numpy as np
 from sonorant.dsp.noises import WHITE, Noise
 from sonorant.errors import UsageError
 from sonorant.features.front_end import FrontEnd
-from sonorant.features.normalise import measure_voice, normalise, typical_voice
+from sonorant.features.normalise import measure_voice, typical_voice
 from sonorant.features.spectral import Spectral
 from sonorant.model.combination import Combining, band_weights
 from sonorant.model.enhancing import Enhancing
@@ -19,7 +21,7 @@ from sonorant.model.model import Model
 from sonorant.model.noise_model import contrast
 from sonorant.training.conditions import Condition, noise_files, parse_snrs, training_noises
 from sonorant.training.method import Method, Usual
-from sonorant.training.shard import Example, SpeakerGroup
+from sonorant.training.training_set import Example, TrainingSet, Voiced
 from sonorant.types import Floats
 
 logger = logging.getLogger(__name__)
@@ -33,13 +35,10 @@ _CONDITION_SECONDS = 20.0  # of one voice: enough to normalise and adapt on
 class Automatic(Usual):
     """In use, speech is enhanced where it is clearly noisier than the training speech was."""
 
-    def finish(self, model: Model, groups: list[SpeakerGroup]) -> Model:
-        contrasts = [
-            contrast(example.frames[:, 0] for example in group.examples)
-            * np.sqrt((group.voice or model.voice).variance[0])
-            for group in groups
-        ]
-        usual = float(np.median(contrasts))
+    def finish(self, model: Model, data: TrainingSet) -> Model:
+        contrasts = data.map(lambda _, examples: contrast(e.frames[:, 0] for e in examples))
+        scales = [np.sqrt(group.voice.variance[0]) for group in data.groups]
+        usual = float(np.median([a * b for a, b in zip(contrasts, scales, strict=True)]))
         below = round(min(usual - _CLEARLY_NOISIER, _CLEAN_ENOUGH), 1)
         return replace(model, compensation=Enhancing(below))
 
@@ -48,7 +47,7 @@ class Automatic(Usual):
 class Enhancement(Usual):
     """In use, all speech is enhanced."""
 
-    def finish(self, model: Model, groups: list[SpeakerGroup]) -> Model:
+    def finish(self, model: Model, data: TrainingSet) -> Model:
         if _has_templates(model):
             logger.warning("Templates do not enhance speech. Use `transcribe --enhance`.")
         return replace(model, compensation=Enhancing())
@@ -61,7 +60,7 @@ class Combination(Usual):
     def check_front_end(self, front_end: FrontEnd) -> None:
         band_weights(front_end)
 
-    def finish(self, model: Model, groups: list[SpeakerGroup]) -> Model:
+    def finish(self, model: Model, data: TrainingSet) -> Model:
         warn_unless_gaussians(model)
         return replace(model, compensation=Combining())
 
@@ -82,9 +81,9 @@ class Masking(Method):
             raise UsageError(f"the front end {front_end.name} has no bands to mask", "Use another.")
         return replace(front_end, mask=self.level)
 
-    def prepare(self, start: Model, groups: list[SpeakerGroup]) -> tuple[Model, list[SpeakerGroup]]:
+    def prepare(self, start: Model, data: TrainingSet) -> tuple[Model, TrainingSet]:
         masked = replace(start, front_end=self._masked(start.front_end))
-        return _analysed(masked, [group.examples for group in groups])
+        return _analysed(masked, data, lambda _, examples: [e.samples() for e in examples])
 
 
 @dataclass(frozen=True)
@@ -101,9 +100,9 @@ class Matched(Method):
         if self.noise != WHITE and not Path(self.noise).is_file():
             raise UsageError("is no recording of noise", "Name one, or `white`.", path=self.noise)
 
-    def prepare(self, start: Model, groups: list[SpeakerGroup]) -> tuple[Model, list[SpeakerGroup]]:
+    def prepare(self, start: Model, data: TrainingSet) -> tuple[Model, TrainingSet]:
         condition = Condition(Noise.named(self.noise, start.front_end.rate).part("train"), self.snr)
-        return _analysed(start, [condition.heard(g.examples, i) for i, g in enumerate(groups)])
+        return _analysed(start, data, lambda number, examples: condition.heard(examples, number))
 
 
 @dataclass(frozen=True)
@@ -120,8 +119,8 @@ class InNoises(Method):
         if self.noises:
             noise_files(self.noises)
 
-    def conditions(self, groups: list[SpeakerGroup], rate: int) -> list[Condition]:
-        noises = training_noises(self.noises, groups, rate)
+    def conditions(self, data: TrainingSet, rate: int) -> list[Condition]:
+        noises = training_noises(self.noises, data, rate)
         return [Condition(noise, snr) for noise in noises for snr in parse_snrs(self.snrs)]
 
 
@@ -136,21 +135,24 @@ class MultiCondition(InNoises):
         if not 1 <= self.copies <= _MOST_COPIES:
             raise UsageError(f"cannot make {self.copies} copies", f"Give 1 to {_MOST_COPIES}.")
 
-    def prepare(self, start: Model, groups: list[SpeakerGroup]) -> tuple[Model, list[SpeakerGroup]]:
-        conditions = self.conditions(groups, start.front_end.rate)
+    def prepare(self, start: Model, data: TrainingSet) -> tuple[Model, TrainingSet]:
+        conditions = self.conditions(data, start.front_end.rate)
         order = np.random.default_rng(0).permutation(len(conditions)).tolist()
-        parts = [part for group in groups for part in _parts(group, start.front_end.step)]
+        front_end = start.front_end
+        counts = [_part_count(group.lengths, front_end.step) for group in data.groups]
+        firsts = list(accumulate(counts, initial=0))
 
-        def copy(task: tuple[int, tuple[list[Example], int]]) -> SpeakerGroup:
-            seed, (examples, chosen) = task
-            noisy = conditions[chosen].heard(examples, seed)
+        def copies(copy: int, number: int, examples: list[Example]) -> Iterator[Voiced]:
             # Noise blurs boundaries, so their model learns from the originals alone.
-            # Without a source, the user is not told of a copy that is of no use.
-            copies = [replace(e, fine=None, source=None) for e in noisy]
-            return _group(copies, [start.front_end(e.samples()) for e in copies], start)
+            plain = [replace(example, fine=None, is_copy=True) for example in examples]
+            for part in range(counts[number]):
+                seed, own = copy * firsts[-1] + firsts[number] + part, plain[part :: counts[number]]
+                yield _heard(own, conditions[order[seed % len(order)]].heard(own, seed), front_end)
 
-        tasks = enumerate(zip(parts * self.copies, cycle(order)))
-        return start, [*groups, *map(copy, tasks)]
+        noisy = (
+            data.remade(partial(copies, n)).normalised(start.voice) for n in range(self.copies)
+        )
+        return start, data.with_groups(group for own in (data, *noisy) for group in own.groups)
 
 
 def warn_unless_gaussians(model: Model) -> None:
@@ -165,21 +167,23 @@ def _has_templates(model: Model) -> bool:
     return model.matcher is not None and model.matcher.name == "dtw"
 
 
-def _parts(group: SpeakerGroup, step: float) -> list[list[Example]]:
+def _part_count(lengths: list[int], step: float) -> int:
     """Few speakers must still meet every condition."""
-    seconds = step * sum(len(example.frames) for example in group.examples)
-    count = min(max(int(seconds / _CONDITION_SECONDS), 1), len(group.examples))
-    return [group.examples[first::count] for first in range(count)]
+    return min(max(int(step * sum(lengths) / _CONDITION_SECONDS), 1), len(lengths))
 
 
-def _analysed(start: Model, speakers: list[list[Example]]) -> tuple[Model, list[SpeakerGroup]]:
+def _analysed(
+    start: Model, data: TrainingSet, hear: Callable[[int, list[Example]], list[Floats]]
+) -> tuple[Model, TrainingSet]:
     """With new frames, since the samples or the front end have changed."""
-    frames = [[start.front_end(example.samples()) for example in own] for own in speakers]
-    start = replace(start, voice=typical_voice(frames, start.front_end))
-    return start, [_group(*own, start) for own in zip(speakers, frames, strict=True)]
+    front_end = start.front_end
+    data = data.remade(lambda number, own: [_heard(own, hear(number, own), front_end)])
+    voice = typical_voice((group.voice for group in data.groups), front_end)
+    return replace(start, voice=voice), data.normalised(voice)
 
 
-def _group(examples: list[Example], frames: list[Floats], model: Model) -> SpeakerGroup:
-    pairs = zip(examples, normalise(frames, model.voice), strict=True)
-    examples = [replace(example, frames=own) for example, own in pairs]
-    return SpeakerGroup(examples, voice=measure_voice(frames))
+def _heard(examples: list[Example], sounds: list[Floats], front_end: FrontEnd) -> Voiced:
+    """With these samples, and their frames before normalisation."""
+    pairs = zip(examples, sounds, strict=True)
+    heard = [replace(e, frames=front_end(own), sound=own.astype(np.float16)) for e, own in pairs]
+    return Voiced(heard, measure_voice([example.frames for example in heard]))

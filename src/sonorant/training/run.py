@@ -5,19 +5,16 @@ import logging
 import zipfile
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from itertools import count
 from pathlib import Path
-from time import process_time
 from typing import NamedTuple
-
-from threadpoolctl import threadpool_limits
 
 from sonorant.archive import DAMAGE, read_archive, write_archive
 from sonorant.model.file import FORMAT_VERSION
 from sonorant.model.model import Model
 from sonorant.training.recipe import Plan, Stage
-from sonorant.training.shard import SpeakerGroup
-from sonorant.training.trainer import Trainer
+from sonorant.training.training_set import Example, TrainingSet
 from sonorant.types import Floats, Progress
 
 logger = logging.getLogger(__name__)
@@ -30,34 +27,36 @@ class Snapshot(NamedTuple):
 
     model: Model
     transforms: list[Floats | None]  # of the speaker groups
-    fits: list[bool]  # of the examples
+    fits: list[list[bool]]  # of their examples
     seconds: float  # of processor time in the stages so far
 
 
 def run_stages(
     stages: Sequence[Stage],
     start: Model,
-    groups: Sequence[SpeakerGroup],
+    data: TrainingSet,
     plan: Plan,
     *,
     checkpoint: Path | None,
     finished: dict[str, Snapshot] | None = None,
-    jobs: int | None,
     progress: Progress,
-) -> Snapshot:
-    """`finished` holds the stages that other runs have made, and gains this one's."""
-    keys = list(_fingerprints(stages, start, groups, plan))
+) -> tuple[Model, TrainingSet, float]:
+    """The model, the data with its transforms and fits, and the seconds of processor time.
+
+    `finished` holds the stages that other runs have made, and gains this one's.
+    """
+    keys = list(_fingerprints(stages, start, data, plan))
     saved = _read_checkpoint(checkpoint) if checkpoint else {}
     known = saved | (finished or {})
     done = max((number for number, key in enumerate(keys, 1) if key in known), default=0)
-    now = known[keys[done - 1]] if done else _snapshot(start, groups, 0.0)
+    now = known[keys[done - 1]] if done else _snapshot(start, data, 0.0)
     if done and keys[done - 1] in saved:
         logger.info("Resuming after the stage '%s'.", stages[done - 1].name)
-    _restore(now, groups)
+    data, clock = _restored(data, now), data.workers.clock
     for stage, key in zip(stages[done:], keys[done:], strict=True):
-        began = process_time()
-        model = _run(stage, now.model, groups, plan, jobs, progress)
-        now = _snapshot(model, groups, now.seconds + process_time() - began)
+        began = clock()
+        model, data = _run(stage, now.model, data, plan, progress)
+        now = _snapshot(model, data, now.seconds + clock() - began)
         if finished is not None:
             finished[key] = now
         if checkpoint and key != keys[-1]:
@@ -66,20 +65,17 @@ def run_stages(
     if finished is not None:
         for key in [key for key in finished if key not in keys][:-_MOST_KEPT]:
             del finished[key]
-    return now._replace(model=now.model.rounded())
+    return now.model.rounded(), data, now.seconds
 
 
-def _snapshot(model: Model, groups: Sequence[SpeakerGroup], seconds: float) -> Snapshot:
-    fits = [example.fits for group in groups for example in group.examples]
-    return Snapshot(model, [group.transform for group in groups], fits, seconds)
+def _snapshot(model: Model, data: TrainingSet, seconds: float) -> Snapshot:
+    groups = data.groups
+    return Snapshot(model, [g.transform for g in groups], [g.fits for g in groups], seconds)
 
 
-def _restore(snapshot: Snapshot, groups: Sequence[SpeakerGroup]) -> None:
-    fits = iter(snapshot.fits)
-    for group, transform in zip(groups, snapshot.transforms, strict=True):
-        group.transform = transform
-        for example in group.examples:
-            example.fits = next(fits)
+def _restored(data: TrainingSet, snapshot: Snapshot) -> TrainingSet:
+    states = zip(data.groups, snapshot.transforms, snapshot.fits, strict=True)
+    return data.with_groups(replace(g, transform=own, fits=fits) for g, own, fits in states)
 
 
 def _read_checkpoint(path: Path) -> dict[str, Snapshot]:
@@ -92,31 +88,24 @@ def _read_checkpoint(path: Path) -> dict[str, Snapshot]:
 
 
 def _run(
-    stage: Stage,
-    model: Model,
-    groups: Sequence[SpeakerGroup],
-    plan: Plan,
-    jobs: int | None,
-    progress: Progress,
-) -> Model:
+    stage: Stage, model: Model, data: TrainingSet, plan: Plan, progress: Progress
+) -> tuple[Model, TrainingSet]:
     passes = count(1)
 
     def tick() -> None:
         progress(stage.name, min(next(passes), stage.passes - 0.5), stage.passes)
 
     progress(stage.name, 0, stage.passes)
-    with threadpool_limits(1, "blas"):  # or the model would depend on the number of cores
-        trainer = Trainer(model, groups, stage.choose(groups), jobs=jobs, tick=tick)
-        stage.run(trainer, plan)
+    done = stage.apply(model, data, plan, tick)
     progress(stage.name, stage.passes, stage.passes)
-    return trainer.model
+    return done
 
 
 def _fingerprints(
-    stages: Sequence[Stage], start: Model, groups: Sequence[SpeakerGroup], plan: Plan
+    stages: Sequence[Stage], start: Model, data: TrainingSet, plan: Plan
 ) -> Iterator[str]:
     """For each stage, a name that differs when anything that shapes its result does."""
-    words = {w for g in groups for e in g.examples for t in e.tokens for r in t.readings for w in r}
+    words = {word for token in data.tokens for reading in token.readings for word in reading}
     choices = (
         FORMAT_VERSION,
         plan.in_context,
@@ -126,13 +115,17 @@ def _fingerprints(
         start.front_end,
         start.hmms.phones,
         sorted(start.lexicon.pronounce(words).items()),
-        [[[t.readings for t in example.tokens] for example in g.examples] for g in groups],
+        list(data.map(_digest)),
     )
     digest = hashlib.sha256(repr(choices).encode())
     digest.update(start.hmms.tree.roots.tobytes())
-    for group in groups:
-        for example in group.examples:
-            digest.update(example.frames.data)
     for stage in stages:
         digest.update(repr((stage.name, stage.settings)).encode())
         yield digest.hexdigest()
+
+
+def _digest(number: int, examples: list[Example]) -> str:
+    digest = hashlib.sha256(repr([[t.readings for t in e.tokens] for e in examples]).encode())
+    for example in examples:
+        digest.update(example.frames.data)
+    return digest.hexdigest()

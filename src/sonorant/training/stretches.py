@@ -27,7 +27,7 @@ _JUMBLE = 0.15  # the size of a random linear map's distance from the identity
 class Stretches:
     def __init__(
         self,
-        utterances: Sequence[tuple[Floats, Ints]],
+        utterances: Sequence[tuple[Array, Ints]],
         transforms: Sequence[Floats],
         state_count: int,
         reach: tuple[int, int],
@@ -38,9 +38,7 @@ class Stretches:
         network reaches.
         """
         self._reach, self._state_count = reach, state_count
-        self._features = np.concatenate(
-            [np.pad(x.astype(np.float16), (reach, (0, 0)), "edge") for x, _ in utterances]
-        )
+        self._features = np.concatenate([np.pad(x, (reach, (0, 0)), "edge") for x, _ in utterances])
         states = np.concatenate([np.pad(s, reach, constant_values=-1) for _, s in utterances])
         self.log_priors = log_priors(states[states >= 0], state_count)
         self.standardiser = Standardiser.of(self._features[:: ceil(len(states) / _SAMPLED)])

@@ -1,9 +1,7 @@
 """Train another acoustic model, and then Gaussians on its outputs."""
 
 from dataclasses import dataclass
-from functools import reduce
 from math import ceil
-from operator import iadd
 from typing import ClassVar, Literal
 
 import numpy as np
@@ -13,10 +11,8 @@ from sonorant.acoustic.affine import Affine
 from sonorant.acoustic.gmm import Gmm
 from sonorant.acoustic.pca import pca
 from sonorant.acoustic.tandem import TandemModel, outputs, tandem_features
-from sonorant.acoustic.transforms import mllt
 from sonorant.choices import check_range, choose
 from sonorant.training.estimation import fit_scaling
-from sonorant.training.hybrid import examples_of
 from sonorant.training.method import AcousticMethod
 from sonorant.training.methods import ACOUSTIC
 from sonorant.training.recipe import Plan
@@ -24,7 +20,7 @@ from sonorant.training.shard import Shard
 from sonorant.training.trainer import Trainer
 from sonorant.types import Floats
 
-_PCA_FRAMES, _MLLT_FRAMES = 10_000, 60_000
+_PCA_FRAMES = 10_000
 _NO_SAMPLES = np.zeros(0, np.float32)
 
 
@@ -45,13 +41,14 @@ class Tandem(AcousticMethod):
         source = self._source().fit(trainer, plan)
         reduction = _reduction(trainer, source, self.components)
 
-        def observe(shard: Shard) -> Floats:
-            return np.concatenate([tandem_features(source, reduction, p) for p in _pieces(shard)])
+        def observe(shard: Shard) -> None:
+            pieces = [tandem_features(source, reduction, piece) for piece in _pieces(shard)]
+            shard.observed = np.concatenate(pieces)
 
-        frames = dict(zip(trainer.shards, trainer.map(observe), strict=True))
-        gaussians, rotation = _gaussians(trainer, frames)
+        trainer.shards.change(observe)
+        gaussians, rotation = _gaussians(trainer)
         scaling = fit_scaling(
-            trainer, gaussians, lambda s, rows: frames[s][rows], 1.0, discount=1.0
+            trainer, gaussians, lambda s, rows: s.observed[rows], 1.0, discount=1.0
         )
         return TandemModel(source, reduction, rotation, gaussians, scaling)
 
@@ -61,36 +58,40 @@ class Tandem(AcousticMethod):
 
 
 def _pieces(shard: Shard) -> list[Observed]:
-    return [Observed(_NO_SAMPLES, e.frames, features) for e, features in examples_of(shard)]
+    pairs = zip(shard.examples, shard.pieces(shard.features), strict=True)
+    return [Observed(_NO_SAMPLES, example.frames, features) for example, features in pairs]
 
 
 def _reduction(trainer: Trainer, source: AcousticModel, components: int) -> Affine:
     """To principal components, each of unit variance, found from a sample of the utterances."""
-    pieces = [piece for shard in trainer.shards for piece in _pieces(shard)]
-    chosen = pieces[:: ceil(trainer.frame_count / (4 * _PCA_FRAMES))]
-    sample = np.concatenate([outputs(source, source.observe(p)[::4].copy()) for p in chosen])
+    stride = ceil(trainer.frame_count / (4 * _PCA_FRAMES))
+
+    def some(shard: Shard) -> list[Floats]:
+        chosen = _pieces(shard)[-shard.first % stride :: stride]
+        return [outputs(source, source.observe(piece)[::4].copy()) for piece in chosen]
+
+    sample = np.concatenate(trainer.shards.total(some))
     found = pca(sample, components)
     spreads = found(sample).std(axis=0)
     kept = spreads > 1e-3 * spreads[0]  # the outputs may span fewer dimensions
     return Affine(found.matrix[:, kept] / spreads[kept], found.shift[kept] / spreads[kept])
 
 
-def _gaussians(trainer: Trainer, frames: dict[Shard, Floats]) -> tuple[Gmm, Floats]:
-    """As many as the trainer's own, on its alignments. The frames are rotated in place."""
-    model, usual = trainer.model, [shard.features for shard in trainer.shards]
+def _gaussians(trainer: Trainer) -> tuple[Gmm, Floats]:
+    """As many as the trainer's own, on its alignments. What the shards observe is rotated."""
+    model = trainer.model
     trainer.align()  # which counts each state's frames, by which the mixtures grow
-    for shard in trainer.shards:
-        shard.features = frames[shard]
-    count, stride = len(model.scorer.weights), ceil(trainer.frame_count / _MLLT_FRAMES)
+    trainer.shards.change(_swap)
     trainer.initialise_scorer()
-    parts = list(trainer.map(lambda shard: shard.mllt_statistics(trainer.model, stride)))
-    rotation = mllt(*(reduce(iadd, column) for column in zip(*parts, strict=True)))
-    for own in frames.values():
-        own[:] = own @ rotation
+    rotation = trainer.mllt_rotation()
+    trainer.shards.change(lambda shard: setattr(shard, "features", shard.features @ rotation))
     trainer.initialise_scorer()
-    trainer.grow(count)
+    trainer.grow(len(model.scorer.weights))
     trainer.grow_noise_state(int(np.diff(model.scorer.offsets)[model.hmms.noise_state]))
     gaussians, trainer.model = trainer.model.scorer.rounded(), model
-    for shard, features in zip(trainer.shards, usual, strict=True):
-        shard.features = features
+    trainer.shards.change(_swap)
     return gaussians, rotation
+
+
+def _swap(shard: Shard) -> None:
+    shard.features, shard.observed = shard.observed, shard.features

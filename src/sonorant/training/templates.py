@@ -2,8 +2,9 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import combinations
 from typing import ClassVar, NamedTuple
 
@@ -22,14 +23,16 @@ from sonorant.model.template_frames import (
     is_maskable,
 )
 from sonorant.model.templates import STEEPEST, Matching, Template, TemplateMatcher, TimeMatching
+from sonorant.model.text_graph import TextGraph
 from sonorant.pretrained.voice import VoiceDetector
 from sonorant.text.tokens import Token
 from sonorant.text.unspaced import is_unspaced
 from sonorant.training.method import Gaussians
 from sonorant.training.recipe import Plan, Stage, context_free
 from sonorant.training.seed import FROM_SEED
-from sonorant.training.shard import Example, SpeakerGroup
+from sonorant.training.shard import Shard
 from sonorant.training.trainer import Trainer
+from sonorant.training.training_set import Example, TrainingSet
 from sonorant.types import Array, Doubles, Floats
 
 logger = logging.getLogger(__name__)
@@ -73,12 +76,12 @@ class Templates(Gaussians):
             cause = "only non-linear matching can find connected words"
             raise UsageError(cause, "Leave out `connected` or `matching`.")
 
-    def prepare(self, start: Model, groups: list[SpeakerGroup]) -> tuple[Model, list[SpeakerGroup]]:
-        words = {t.likeliest for group in groups for e in group.examples for t in e.tokens}
+    def prepare(self, start: Model, data: TrainingSet) -> tuple[Model, TrainingSet]:
+        words = {token.likeliest for token in data.tokens}
         if len(words) > MOST_WORDS:
             cause = f"templates suit up to {MOST_WORDS} different words, and there are {len(words)}"
             raise SonorantError(cause, "Use `--acoustic gmm`.")
-        return start, groups
+        return start, data
 
     def stages(self, earlier: tuple[Stage, ...]) -> tuple[Stage, ...]:
         chosen = Stage("Choosing templates", self._run, 2, settings=repr(self))
@@ -89,16 +92,9 @@ class Templates(Gaussians):
     def _run(self, trainer: Trainer, plan: Plan) -> None:
         trainer.align(transitions=False)
         model = trainer.model
-        examples = [example for shard in trainer.shards for example in shard.examples]
-        commands = _are_commands(examples) if self.commands is None else self.commands
+        commands = _are_commands(trainer) if self.commands is None else self.commands
         cuts: dict[tuple[tuple[str, ...], ...], list[_Cut]] = {}
-        for found in trainer.map(
-            lambda shard: [
-                cut
-                for example in shard.examples
-                for cut in _cuts(example, shard.alignments.get(example), model, commands=commands)
-            ]
-        ):
+        for found in trainer.shards.map(partial(_all_cuts, model=model, commands=commands)):
             for cut in found:
                 cuts.setdefault(tuple(token.likeliest for token in cut.tokens), []).append(cut)
         if not cuts:
@@ -149,25 +145,35 @@ def _best(cuts: list[_Cut], count: int, model: Model) -> list[_Cut]:
     return [cuts[i] for i in medoids(apart, count)]
 
 
-def _are_commands(examples: Sequence[Example]) -> bool:
+def _are_commands(trainer: Trainer) -> bool:
     """Or else sentences, which seldom recur, and are cut into words."""
-    counts = Counter(tuple(token.likeliest for token in e.tokens) for e in examples)
+    counts = trainer.shards.total(
+        lambda shard: Counter(tuple(token.likeliest for token in e.tokens) for e in shard.examples)
+    )
     recurring = sum(count for said, count in counts.items() if count > 1 or len(said) == 1)
-    return 2 * recurring > len(examples) or sum(len(e.frames) for e in examples) < _FEW_FRAMES
+    return 2 * recurring > counts.total() or trainer.frame_count < _FEW_FRAMES
 
 
-def _cuts(
-    example: Example, alignment: Alignment | None, model: Model, *, commands: bool
-) -> Iterator[_Cut]:
+def _all_cuts(shard: Shard, model: Model, *, commands: bool) -> list[_Cut]:
+    cuts: list[_Cut] = []
+    for number, (example, text) in enumerate(zip(shard.examples, shard.graphs(model), strict=True)):
+        found = shard.alignments.get(number)
+        times = None if found is None else _token_frames(example, found, text)
+        cuts += _cuts(example, times, model, commands=commands)
+    return cuts
+
+
+def _cuts(example: Example, times: Array | None, model: Model, *, commands: bool) -> Iterator[_Cut]:
+    """`times` are its tokens' first frames and ends, if it is aligned."""
     samples = example.samples()
     sound = analyse(samples, model)
     said = [i for i, token in enumerate(example.tokens) if token.likeliest]
     tokens = [example.tokens[i] for i in said]
     if not len(sound.spans) or not tokens:
-        if example.source:  # a noisy copy has none
+        if not example.is_copy:
             logger.warning("%s: no word stands out, so it gives no template", example.source)
         return
-    times = alignment and _token_frames(example, alignment, model)[said]
+    times = None if times is None else times[said]
     if commands:
         parts = _commands(tokens, times, _spoken_spans(sound, samples, model))
     else:
@@ -193,9 +199,9 @@ def _overlaps(first: Array, second: Array) -> Array:
     return ends - np.maximum(first[:, :1], second[:, 0])
 
 
-def _token_frames(example: Example, alignment: Alignment, model: Model) -> Array:
+def _token_frames(example: Example, alignment: Alignment, text: TextGraph) -> Array:
     """(tokens, 2): each one's first frame, and the one after its last."""
-    spoken, frames = example.graph(model).spoken, np.zeros((len(example.tokens), 2), np.int64)
+    spoken, frames = text.spoken, np.zeros((len(example.tokens), 2), np.int64)
     for unit, owner in enumerate(alignment.owners.tolist()):
         if owner >= 0:
             own = frames[spoken[owner].token]
@@ -247,12 +253,11 @@ def _shrink(trainer: Trainer, plan: Plan) -> None:
     """A few Gaussians of the user's own speech are enough to align it, in a far smaller file."""
     trainer.align()
     trainer.model = replace(trainer.model, first_pass_scorer=None)
-    for shard in trainer.shards:
-        for group, _ in shard.members:
-            group.transform = None
-        shard.compute_features(trainer.model)
+    trainer.shards.change(
+        lambda shard: setattr(shard, "transforms", [None] * len(shard.transforms))
+    )
+    trainer.compute_features()
     trainer.tie(context_free(trainer.model.hmms.phones), 0, None)
     trainer.grow(max(trainer.frame_count / _FRAMES_A_GAUSSIAN, len(trainer.model.hmms.stays)))
-    for shard in trainer.shards:
-        for example in shard.examples:
-            example.fits = True  # whether English phones fit a command says nothing of its template
+    # Whether English phones fit a command says nothing of its template.
+    trainer.shards.change(lambda shard: setattr(shard, "fits", [True] * len(shard.fits)))

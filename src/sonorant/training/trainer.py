@@ -1,11 +1,9 @@
 """The reduce steps: each maps over the shards, adds their sums in order, and updates the model."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import replace
-from functools import reduce
+from functools import partial, reduce
 from math import ceil, log
-from operator import iadd
-from typing import TypeVar
 
 import numpy as np
 
@@ -14,8 +12,9 @@ from sonorant.acoustic.moments import gather_moments
 from sonorant.acoustic.transforms import mllt
 from sonorant.model.hmms import FIRST_PHONE, Hmms
 from sonorant.model.model import Model
-from sonorant.parallel import parallel_map, release_memory
-from sonorant.training.shard import Example, Shard, SpeakerGroup
+from sonorant.training.shard import Shard
+from sonorant.training.shards import Shards, summed
+from sonorant.training.training_set import TrainingSet
 from sonorant.training.tying import (
     ContextMoments,
     contexts_of,
@@ -23,14 +22,8 @@ from sonorant.training.tying import (
     phone_questions,
     with_segments,
 )
-from sonorant.types import Array, Doubles
+from sonorant.types import Array, Doubles, Floats
 
-Result = TypeVar("Result")
-
-# Shards are cut by the data alone, so that sums do not depend on the number of workers.
-_SHARD_COUNT = 40
-_SHARD_FRAMES = (15_000, 200_000)
-_RELEASE_EVERY = 4  # passes: memory that is released must be paged in again
 _MLLT_FRAMES = 60_000
 _NOISE_STAY = 0.9
 _PHONE_PRIOR = 20.0  # frames that a phone counts for in a state of a long unit or a lane
@@ -38,46 +31,49 @@ _GROWTH = 1.7  # of the number of Gaussians, from one iteration to the next
 
 
 class Trainer:
-    """A model in training, and the data that one stage uses."""
+    """A model in training, and the data that one stage uses.
+
+    A step is sent with all that it closes over, so it takes the model and not the trainer.
+    """
 
     def __init__(
-        self,
-        model: Model,
-        groups: Sequence[SpeakerGroup],
-        chosen: Iterable[Example],
-        *,
-        jobs: int | None,
-        tick: Callable[[], None],
+        self, model: Model, data: TrainingSet, chosen: Array | None, tick: Callable[[], None]
     ) -> None:
-        self.model, self.shards = model, _cut_shards(groups, set(chosen))
-        self.frame_count = sum(shard.frame_count for shard in self.shards)
+        self.workers, self.shards, self.tick = data.workers, Shards(data, chosen, tick), tick
+        self.model, self.frame_count = model, self.shards.frame_count
         self.lanes = model.hmms.lanes  # that the next tying makes
-        self.jobs, self.tick, self._estimator = jobs, tick, GmmEstimator()
-        self._state_counts, self._passes = np.zeros(0), 0
-        self._compute_features()
+        self._estimator, self._state_counts = GmmEstimator(), np.zeros(0)
+        self.compute_features()
 
-    def map(self, step: Callable[[Shard], Result]) -> Iterator[Result]:
-        self._passes += 1
-        if self._passes % _RELEASE_EVERY == 1:
-            release_memory()
-        yield from parallel_map(step, self.shards, self.jobs)
-        self.tick()
+    @property
+    def model(self) -> Model:
+        return self._model
 
-    def total(self, step: Callable[[Shard], Doubles]) -> Doubles:
-        return reduce(iadd, self.map(step))
+    @model.setter
+    def model(self, model: Model) -> None:
+        self._model = model
+        self.workers.share(model.lexicon)
+
+    def compute_features(self) -> None:
+        self.shards.change(partial(Shard.compute_features, model=self.model))
 
     def align(self, *, transitions: bool = True) -> None:
-        moves = self.total(lambda shard: shard.align(self.model))
+        moves = self.shards.change(partial(Shard.align, model=self.model))
         if transitions:
             self._update_transitions(moves)
 
     def expect(self, *, scale: float, beam: float) -> None:
-        self._update_transitions(self.total(lambda shard: shard.expect(self.model, scale, beam)))
+        step = partial(Shard.expect, model=self.model, scale=scale, beam=beam)
+        self._update_transitions(self.shards.change(step))
+
+    def speech_frames(self) -> int:
+        """As last aligned."""
+        return self.shards.total(lambda shard: len(shard.speech.frames))
 
     def initialise_scorer(self) -> None:
         """One Gaussian for each state, from the present alignments."""
         count = len(self.model.hmms.stays)
-        moments = self.total(lambda shard: gather_moments(shard.features, shard.occupancy, count))
+        moments = self.shards.total(lambda s: gather_moments(s.features, s.occupancy, count))
         moments = self._near_phones(moments, np.arange(count), np.ones(count))
         self.model = replace(self.model, scorer=self._estimator.initialise(moments))
 
@@ -114,11 +110,8 @@ class Trainer:
     def tie(self, context_free: Hmms, leaves: int, classes: list[set[int]] | None) -> None:
         """New trees and a new scorer. Without `classes`, the questions come from the data."""
         inventory, phone_states = self.model.hmms.inventory, context_free.tree.state_count
-        hmms = self.model.hmms
-        keys = reduce(np.union1d, self.map(lambda shard: shard.context_keys(hmms)))
-        moments = np.zeros((len(keys), 1 + 2 * self.model.projection.shape[1]))
-        for own_keys, own_moments in self.map(lambda shard: shard.context_moments(hmms)):
-            moments[np.searchsorted(keys, own_keys)] += own_moments
+        step = partial(Shard.context_moments, hmms=self.model.hmms)
+        keys, moments = self.shards.total(step, _merged)
         seen, roots = ContextMoments(contexts_of(keys), moments), context_free.tree.roots
         untied = context_free
         if inventory:
@@ -130,23 +123,28 @@ class Trainer:
             tree = grow_tree(seen, roots, questions, most, untied.segment_roots)
         stays = np.full(tree.state_count, 0.5, np.float32)
         self.model = replace(self.model, hmms=replace(untied, tree=tree, stays=stays))
-        self._update_transitions(self.total(lambda shard: shard.retie(self.model)))
+        self._update_transitions(self.shards.change(partial(Shard.retie, model=self.model)))
         if self.lanes > 1:
             self.model = replace(self.model, hmms=self.model.hmms.with_lanes(self.lanes))
-            self._update_transitions(self.total(lambda shard: shard.choose_lanes(self.model)))
+            self._update_transitions(
+                self.shards.change(partial(Shard.choose_lanes, model=self.model))
+            )
         self.initialise_scorer()
 
-    def estimate_mllt(self) -> None:
+    def mllt_rotation(self) -> Floats:
         stride = ceil(self.frame_count / _MLLT_FRAMES)
-        parts = list(self.map(lambda shard: shard.mllt_statistics(self.model, stride)))
-        rotation = mllt(*(reduce(iadd, column) for column in zip(*parts, strict=True)))
+        step = partial(Shard.mllt_statistics, model=self.model, stride=stride)
+        return mllt(*self.shards.total(step))
+
+    def estimate_mllt(self) -> None:
+        rotation = self.mllt_rotation()
         scorer = replace(self.model.scorer, means=self.model.scorer.means @ rotation)
         self.model = replace(self.model, projection=self.model.projection @ rotation, scorer=scorer)
-        self._compute_features()
+        self.compute_features()
         self.reestimate()
 
     def adapt_speakers(self) -> None:
-        list(self.map(lambda shard: shard.adapt_speakers(self.model)))
+        self.shards.change(partial(Shard.adapt_speakers, model=self.model))
 
     def estimate_first_pass_scorer(self) -> None:
         """The same Gaussians for unadapted features, by single-pass retraining."""
@@ -173,40 +171,37 @@ class Trainer:
         return near
 
     def _unadapted_statistics(self) -> Doubles:
-        scorer = self.model.scorer
+        model, scorer = self.model, self.model.scorer
 
         def statistics(shard: Shard) -> Doubles:
             gaussians = scorer.share(shard.features, shard.occupancy)
-            plain = shard.projected(self.model, adapted=False)
+            plain = shard.projected(model, adapted=False)
             return gather_moments(plain, gaussians, len(scorer.weights))
 
-        return self.total(statistics)
+        return self.shards.total(statistics)
 
     def _statistics(self, *, only: int | None = None) -> Doubles:
+        estimator, scorer = self._estimator, self.model.scorer
+
         def accumulate(shard: Shard) -> Doubles:
             states = shard.occupancy
             states = states if only is None else states.select(states.owners == only)
-            return self._estimator.accumulate(self.model.scorer, shard.features, states)
+            return estimator.accumulate(scorer, shard.features, states)
 
-        return self.total(accumulate)
+        return self.shards.total(accumulate)
 
-    def _compute_features(self) -> None:
-        list(self.map(lambda shard: shard.compute_features(self.model)))
-
-    def _update_transitions(self, moves: Doubles) -> None:
-        self._state_counts, stayed = moves
+    def _update_transitions(self, moves: list[Doubles]) -> None:
+        self._state_counts, stayed = summed(moves)
         stays = np.clip((stayed + 3) / (self._state_counts + 5), 0.05, 0.98).astype(np.float32)
         stays[self.model.hmms.noise_state] = _NOISE_STAY
         self.model = replace(self.model, hmms=replace(self.model.hmms, stays=stays))
 
 
-def _cut_shards(groups: Sequence[SpeakerGroup], chosen: set[Example]) -> list[Shard]:
-    total = sum(len(example.frames) for example in chosen)
-    size = np.clip(total / _SHARD_COUNT, *_SHARD_FRAMES)
-    members: dict[int, list[tuple[SpeakerGroup, list[Example]]]] = {}
-    before = 0
-    for group in groups:
-        if examples := [example for example in group.examples if example in chosen]:
-            members.setdefault(int(before // size), []).append((group, examples))
-            before += sum(len(example.frames) for example in examples)
-    return [Shard(shard) for shard in members.values()]
+def _merged(parts: Iterable[tuple[Array, Doubles]]) -> tuple[Array, Doubles]:
+    """Moments by their sorted keys."""
+    parts = list(parts)
+    keys = reduce(np.union1d, (own_keys for own_keys, _ in parts))
+    moments = np.zeros((len(keys), parts[0][1].shape[1]))
+    for own_keys, own_moments in parts:
+        moments[np.searchsorted(keys, own_keys)] += own_moments
+    return keys, moments

@@ -6,7 +6,7 @@ made by the same steps, with other settings.
 
 import logging
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from itertools import accumulate, chain
@@ -23,11 +23,11 @@ from sonorant.lexicon.syllables import is_nucleus, learn_onsets
 from sonorant.lexicon.unit_files import departures, read_inventory, read_parts
 from sonorant.model.hmms import MOST_LANES
 from sonorant.model.model import Model
-from sonorant.text.tokens import Token
+from sonorant.text.tokens import word_counts
 from sonorant.training.method import Method
 from sonorant.training.recipe import Plan, Stage
-from sonorant.training.shard import Example, SpeakerGroup
 from sonorant.training.trainer import Trainer
+from sonorant.training.training_set import TrainingSet, said_tokens
 from sonorant.training.tying import MOST_PHONES, MOST_SEGMENTS
 
 logger = logging.getLogger(__name__)
@@ -54,11 +54,11 @@ class UnitsMethod(Method):
     def check(self) -> None:
         check_range("parallel", self.parallel, 1, MOST_LANES)
 
-    def prepare(self, start: Model, groups: list[SpeakerGroup]) -> tuple[Model, list[SpeakerGroup]]:
+    def prepare(self, start: Model, data: TrainingSet) -> tuple[Model, TrainingSet]:
         if (count := len(start.hmms.phones)) > MOST_PHONES:
             cause = f"there are {count} phones or letters, and the limit is {MOST_PHONES}"
             raise SonorantError(cause, "Give a dictionary.")
-        return start, groups
+        return start, data
 
     def stages(self, earlier: tuple[Stage, ...]) -> tuple[Stage, ...]:
         """Phones are trained first, and the last stage's tying makes the units from them."""
@@ -119,9 +119,8 @@ class LongUnits(UnitsMethod):
         check_range("most", self.most, 1, _LARGEST_COUNT)
         self._settings()  # refuses a file that cannot be read
 
-    def prepare(self, start: Model, groups: list[SpeakerGroup]) -> tuple[Model, list[SpeakerGroup]]:
-        examples = (example for group in groups for example in group.examples)
-        words = _words_of(examples)
+    def prepare(self, start: Model, data: TrainingSet) -> tuple[Model, TrainingSet]:
+        words = word_counts(data.tokens)
         if units := (inventory := self.unit_set(words, start.lexicon).inventory).units:
             logger.info("There are %d units besides the phones.", len(units))
         else:
@@ -129,7 +128,7 @@ class LongUnits(UnitsMethod):
         if self.inventory and (unused := _unused(inventory, words, start.lexicon)):
             message = "%d listed units spell no word of the transcripts, such as '%s'."
             logger.warning(message, len(unused), " ".join(unused[0]))
-        return super().prepare(start, groups)
+        return super().prepare(start, data)
 
     def unit_set(self, words: Mapping[str, int], lexicon: Lexicon) -> UnitSet:
         """From how often each word is said."""
@@ -180,8 +179,8 @@ class LongUnits(UnitsMethod):
     def _introduce(self, trainer: Trainer) -> None:
         super()._introduce(trainer)
         model = trainer.model
-        examples = (example for shard in trainer.shards for example in shard.examples)
-        inventory = self.unit_set(_words_of(examples), model.lexicon).inventory
+        tokens = trainer.shards.total(lambda shard: said_tokens(shard.examples))
+        inventory = self.unit_set(word_counts(tokens), model.lexicon).inventory
         trainer.model = replace(model, hmms=model.hmms.with_inventory(inventory))
 
     def _settings(self) -> str:
@@ -236,16 +235,6 @@ class ContextSyllables(Syllables):
 class Mixed(Syllables):
     least: int = 30
     rest: Literal["phones", "pseudo"] = "pseudo"
-
-
-def word_counts(tokens: Iterable[Token]) -> Counter[str]:
-    return Counter(word for token in tokens for word in token.likeliest)
-
-
-def _words_of(examples: Iterable[Example]) -> Counter[str]:
-    """Copies of an example, as in other noises, share its tokens and do not count again."""
-    texts = {id(example.tokens): example.tokens for example in examples}
-    return word_counts(chain.from_iterable(texts.values()))
 
 
 def _unused(inventory: Inventory, words: Iterable[str], lexicon: Lexicon) -> list[Unit]:

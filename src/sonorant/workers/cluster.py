@@ -18,7 +18,7 @@ from sonorant.errors import SonorantError, UsageError
 from sonorant.version import __version__
 from sonorant.workers import on_worker
 from sonorant.workers.packing import Remote, pack
-from sonorant.workers.workers import Held, Item, Result, Value, Workers, in_tree
+from sonorant.workers.workers import ClusterLost, Held, Item, Result, Value, Workers, in_tree
 
 logger = logging.getLogger(__name__)
 
@@ -198,7 +198,7 @@ class Cluster(Workers):
             if self._client.status == "running" and not isinstance(error, CancelledError):
                 raise
             remedy = "Start it and run the command again, which goes on from what was finished."
-            raise SonorantError("the scheduler is lost", remedy, path=self._address) from None
+            raise ClusterLost("the scheduler is lost", remedy, path=self._address) from None
 
 
 def _itself(value: Value) -> Value:

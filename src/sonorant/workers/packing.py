@@ -57,11 +57,13 @@ class _Packer(cloudpickle.Pickler):  # type: ignore[misc]
 
     def reducer_override(self, value: Any) -> Any:
         """Cached properties are left behind: they are large, or sessions that cannot be sent."""
-        if cached := _cached_properties(type(value)):
-            make, arguments, state, *rest = value.__reduce_ex__(pickle.HIGHEST_PROTOCOL) + (None,)
+        kind: Any = type(value)
+        cached = _cached_properties(kind)
+        if cached and not cached.isdisjoint(vars(value)):
+            make, arguments, state, *rest = value.__reduce_ex__(pickle.HIGHEST_PROTOCOL)
             if isinstance(state, dict):
                 state = {name: part for name, part in state.items() if name not in cached}
-                return make, arguments, state, *rest[:-1]
+            return make, arguments, state, *rest
         return super().reducer_override(value)
 
 

@@ -98,7 +98,7 @@ class Store:
     def _file(self) -> IO[bytes]:
         logger.info("The features outgrow their memory, so the rest go to %s.", self._where())
         file = tempfile.TemporaryFile(dir=self._folder)  # noqa: SIM115
-        weakref.finalize(self, file.raw.close)  # type: ignore[attr-defined]
+        weakref.finalize(self, file.raw.close)
         return file
 
     def _write(self, data: memoryview) -> _Extent:

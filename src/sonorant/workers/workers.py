@@ -12,6 +12,7 @@ from pathlib import Path
 from time import process_time
 from typing import Generic, Protocol, TypeVar
 
+from sonorant.errors import SonorantError, UsageError
 from sonorant.parallel import parallel_map, worker_count
 from sonorant.workers.store import Store
 
@@ -20,7 +21,12 @@ Result = TypeVar("Result")
 Value = TypeVar("Value")
 Found = TypeVar("Found", covariant=True)
 
+_USUAL_MEMORY = 1.0
 _FAN_IN = 4
+
+
+class ClusterLost(SonorantError):
+    """No further work can be done."""
 
 
 class Held(Protocol[Found]):
@@ -40,8 +46,12 @@ class _Here(Generic[Value]):
 class Workers:
     """This machine's cores. A cluster has the same methods."""
 
-    def __init__(self, jobs: int | None = None, store: Store | None = None) -> None:
-        self.jobs, self.store = worker_count(jobs), store or Store()
+    def __init__(self, jobs: int | None = None, memory: float | None = None) -> None:
+        """`memory` is in gigabytes, for what is kept in the store."""
+        memory = _USUAL_MEMORY if memory is None else memory
+        if not memory >= 0:
+            raise UsageError(f"cannot work in {memory:g} GB", "Give 0 or more.")
+        self.jobs, self.store = worker_count(jobs), Store(memory * 1e9)
 
     def map(
         self, step: Callable[[Item], Result], items: Sequence[Item], *, wide: bool = False

@@ -8,7 +8,6 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from time import process_time
 from typing import Any
 
 from sonorant.choices import name_of, split_spec
@@ -32,6 +31,7 @@ from sonorant.tasks.train import train
 from sonorant.transcript import Transcript, Utterance
 from sonorant.types import StrPath, no_progress
 from sonorant.version import __version__
+from sonorant.workers.workers import Workers
 
 _MATCHED = "matched"  # is trained anew for each condition
 
@@ -46,7 +46,7 @@ class Experiment:
     noises: StrPath | None
     gaussians: int | None
     channel: int | None
-    jobs: int | None
+    workers: Workers
     rate: int  # the highest of the front ends'
     on_failure: Callable[[SonorantError], None]  # of an input
     shared: SharedWork = field(default_factory=SharedWork)
@@ -119,7 +119,8 @@ class Experiment:
             text=self.texts,
             gaussians=self.gaussians,
             channel=self.channel,
-            jobs=self.jobs,
+            jobs=self.workers.jobs,
+            cluster=self.workers,
             on_failure=self.on_failure,
             shared=self.shared,
         )
@@ -149,14 +150,19 @@ class Experiment:
             sentences = sentences_of([text], language=transcriber.model.lexicon.language)
             return Transcript((Utterance(" ".join(w for s in sentences for w in s)),))
 
-        began, heard = process_time(), {}
+        began, heard = self.workers.clock(), {}
         for recording, found in recognise(
-            recordings, transcriber, Extras(), channel=None, jobs=self.jobs, progress=no_progress
+            recordings,
+            transcriber,
+            Extras(),
+            channel=None,
+            workers=self.workers,
+            progress=no_progress,
         ):
             if isinstance(found, SonorantError):
                 raise found
             heard[str(recording.name)] = found.text
-        speed = sum(len(t.samples) / t.rate for t in self._trials) / (process_time() - began)
+        speed = sum(len(t.samples) / t.rate for t in self._trials) / (self.workers.clock() - began)
         said = {str(number): as_spoken(trial.text) for number, trial in enumerate(self._trials)}
         result = score_wer(said, {name: as_spoken(text) for name, text in heard.items()})
         counts = "wer", "words", "substitutions", "deletions", "insertions"
@@ -173,7 +179,7 @@ class Experiment:
             self.test,
             highest_rate=self.rate,
             channel=self.channel,
-            jobs=self.jobs,
+            jobs=self.workers.jobs,
             on_failure=self.on_failure,
         )
 
