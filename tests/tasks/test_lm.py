@@ -1,14 +1,17 @@
 import json
 import math
 import random
+import re
 
 import numpy as np
 import pytest
 from typer.testing import CliRunner
 
 import sonorant
+from sonorant.cli import lm as cli_lm
 from sonorant.cli.app import app
 from sonorant.errors import SonorantError, UsageError
+from sonorant.lm.kinds import KINDS
 from sonorant.lm.weights import fit_weights
 from sonorant.ngram import pruning
 from sonorant.ngram.kneser_ney import estimate
@@ -145,3 +148,8 @@ def test_bad_requests(tmp_path, text):
     text.write_text("... !\n")
     with pytest.raises(SonorantError, match="no words"):
         sonorant.lm_train(text)
+
+
+def test_the_help_names_every_kind():
+    """It lists them by hand, since importing their table would slow `--help`."""
+    assert set(KINDS) <= set(re.findall(r"[\w-]+", cli_lm._KINDS))

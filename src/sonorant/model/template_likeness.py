@@ -5,9 +5,7 @@ from math import inf
 
 import numpy as np
 
-from sonorant.model.template_frames import (
-    distances,
-)
+from sonorant.model.template_frames import distances
 from sonorant.model.templates import Template, TimeMatching
 from sonorant.types import Array, Doubles, Floats
 

@@ -15,19 +15,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sonorant.jit import inlined
-from sonorant.lm.syntax.events import (
-    CATEGORY,
-    COLUMNS,
-    GOAL_COLUMNS,
-    ROOT_GOAL,
-    TAG,
-    WORD,
-)
-from sonorant.lm.syntax.table import (
-    MAX_LEVELS,
-    Sparse,
-    Table,
-)
+from sonorant.lm.syntax.events import CATEGORY, COLUMNS, GOAL_COLUMNS, ROOT_GOAL, TAG, WORD
+from sonorant.lm.syntax.table import MAX_LEVELS, Sparse, Table
 from sonorant.types import Array, Bools, Doubles, Floats, Ints
 
 MAX_WORDS = 128  # that one chart spans

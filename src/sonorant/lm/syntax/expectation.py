@@ -2,11 +2,7 @@
 
 from sonorant.jit import inlined, lean_kernel
 from sonorant.lm.syntax.chart import NONE, Chart, describe
-from sonorant.lm.syntax.events import (
-    ATTACH,
-    COLUMNS,
-    MOVE,
-)
+from sonorant.lm.syntax.events import ATTACH, COLUMNS, MOVE
 from sonorant.lm.text import END_ID
 from sonorant.types import Doubles, Ints
 

@@ -23,11 +23,7 @@ from sonorant.lm.syntax.events import (
     TAG,
     WORD,
 )
-from sonorant.lm.syntax.table import (
-    add_outcomes,
-    find_contexts,
-    probability,
-)
+from sonorant.lm.syntax.table import add_outcomes, find_contexts, probability
 from sonorant.lm.text import END_ID
 from sonorant.types import Ints
 
