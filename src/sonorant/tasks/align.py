@@ -19,7 +19,7 @@ from sonorant.model.enhancing import for_enhanced_speech
 from sonorant.model.file import load_model
 from sonorant.model.model import Model
 from sonorant.tasks.batch import Outputs, Rendering, Results, Saved
-from sonorant.tasks.choose_model import fitting_model, with_rules
+from sonorant.tasks.choose_model import model_for, with_rules
 from sonorant.tasks.corpus_alignment import CorpusAlignment
 from sonorant.tasks.extra_tiers import ExtraTiers, tier_names
 from sonorant.tasks.fingerprint import fingerprint, program, stamp
@@ -80,8 +80,8 @@ def align(
     if units and model:
         raise UsageError("units are chosen when a model is trained", "Give a model or units.")
     settings = [*map(stamp, (model, dictionary, rules)), language, units, enhance, channel]
-    if chosen := not units and fitting_model(model, dictionary, language):
-        chosen = suited(chosen if rules is None else with_rules(chosen, rules), recordings)
+    if chosen := not units and model_for(recordings, model, dictionary, language):
+        chosen = chosen if rules is None else with_rules(chosen, rules)
         if language is None:
             recordings = in_language(recordings, chosen.lexicon, results.failures)
     else:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from math import inf
 from pathlib import Path
 
+from sonorant.corpus.feature_file import FeatureFile
 from sonorant.corpus.layouts import Recording, read_corpus
 from sonorant.dsp.quality import Quality, measure_quality
 from sonorant.errors import SonorantError
@@ -15,7 +16,8 @@ from sonorant.model.hmms import Hmms
 from sonorant.model.model import Model
 from sonorant.model.text_graph import fewest_frames
 from sonorant.parallel import parallel_map
-from sonorant.tasks.choose_model import fitting_model
+from sonorant.tasks.choose_model import model_for
+from sonorant.tasks.htk_corpus import phone_lexicon
 from sonorant.text.tokens import Token
 from sonorant.training.recipe import context_free
 from sonorant.transcript import Utterance
@@ -105,9 +107,10 @@ def check(
         if isinstance(quality, SonorantError):
             findings.append(_fatal(quality))
         else:
-            checkup.seconds += quality.duration
-            findings += _audio_findings(recording, quality)
-            findings += _time_findings(recording, said, quality.duration, lexicon, hmms)
+            duration = quality.duration if quality else recording.audio.duration()
+            checkup.seconds += duration
+            findings += _audio_findings(recording, quality) if quality else ()
+            findings += _time_findings(recording, said, duration, lexicon, hmms)
         checkup.add(findings)
         progress("Checking", done, len(found.recordings))
     checkup.unknown_words = _unknown_words(counts, lexicon)
@@ -124,15 +127,21 @@ def _lexicon(
     dictionary: StrPath | None,
     language: str | None,
 ) -> Lexicon:
-    if chosen := fitting_model(model, dictionary, language):
+    if chosen := model_for(recordings, model, dictionary, language):
         return chosen.lexicon
+    if phones := phone_lexicon(recordings, dictionary):
+        return phones
     texts = (recording.transcript.text for recording in recordings if recording.transcript)
     entries = None if dictionary is None else read_dictionary(dictionary)
     return build_lexicon(texts, dictionary=entries, language=language)
 
 
-def _quality(recording: Recording) -> Quality | SonorantError:
+def _quality(recording: Recording) -> Quality | SonorantError | None:
+    """None for an undamaged feature file, which has no level or band to judge."""
     try:
+        if isinstance(recording.audio, FeatureFile):
+            recording.audio.vectors()
+            return None
         return measure_quality(recording.audio)
     except SonorantError as error:
         return error

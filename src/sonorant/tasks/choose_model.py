@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
+from sonorant.corpus.recording import Recording
 from sonorant.errors import UsageError
 from sonorant.lexicon.dictionary import Dictionary, read_dictionary
 from sonorant.lexicon.lexicon import Lexicon, build_lexicon, split_language
@@ -11,10 +12,26 @@ from sonorant.lexicon.phone_lexicon import PhoneLexicon
 from sonorant.lexicon.phones import base_phone
 from sonorant.model.file import ENGLISH, load_model
 from sonorant.model.model import Model
+from sonorant.tasks.htk_corpus import feature_header, phone_lexicon, suited
 from sonorant.text.languages import differ, primary_language
 from sonorant.types import StrPath
 
 _WORDS_SHOWN = 5
+
+
+def model_for(
+    recordings: Sequence[Recording],
+    model: StrPath | Model | None,
+    dictionary: StrPath | None,
+    language: str | None,
+) -> Model | None:
+    """As `fitting_model`, for a corpus that may hold HTK's feature files or phone labels."""
+    if model is None and feature_header(recordings):
+        return None
+    chosen = fitting_model(model, dictionary, language)
+    chosen = chosen and suited(chosen, recordings)
+    lacks_them = model is None and chosen and not isinstance(chosen.lexicon, PhoneLexicon)
+    return None if lacks_them and phone_lexicon(recordings, dictionary) else chosen
 
 
 def fitting_model(

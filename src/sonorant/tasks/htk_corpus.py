@@ -1,6 +1,5 @@
 """What a corpus of HTK's feature files or phone labels asks of a model."""
 
-import logging
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -11,17 +10,15 @@ from sonorant.corpus.recording import Recording
 from sonorant.decoding.htk import Header
 from sonorant.errors import UsageError
 from sonorant.features.front_end import FrontEnd
-from sonorant.features.htk import HtkFiles, HtkFrontEnd, for_files, needs_features
-from sonorant.lexicon.dictionary import Dictionary
+from sonorant.features.htk import HtkFiles, HtkFrontEnd, needs_features
+from sonorant.lexicon.dictionary import Dictionary, read_dictionary
 from sonorant.lexicon.phone_lexicon import PhoneLexicon
-from sonorant.model.file import ENGLISH, load_model
 from sonorant.model.model import Model
 from sonorant.text.tokens import normalise
+from sonorant.types import StrPath
 
-logger = logging.getLogger(__name__)
-
-# Labels are phones if there are so many different ones, most of them this short.
-_PHONE_COUNTS, _LONGEST_PHONE, _SHORT_SHARE = range(5, 301), 3, 0.9
+# With no dictionary, labels are phones if there are so many different ones, most of them short.
+_PHONE_COUNTS, _LONGEST_PHONE, _MOST = range(5, 301), 3, 0.9
 _FEWEST_USES = 3  # of a label, on average
 
 
@@ -69,44 +66,21 @@ def feature_header(recordings: Sequence[Recording]) -> Header | None:
     return audio.header if isinstance(audio, FeatureFile) else None
 
 
-def features_of(recordings: Sequence[Recording]) -> str | None:
-    """The `--features` that go with feature files whose configuration is not given."""
-    if (header := feature_header(recordings)) is None:
-        return None
-    own = for_files(header.kind, header.size, header.period)
-    names = "targetkind", "targetrate", "numceps", "numchans", "audio"
-    return ":".join([own.name, *(f"{name}={getattr(own, name)}" for name in names)])
-
-
-def phone_lexicon(
-    recordings: Sequence[Recording], dictionary: Dictionary | None
-) -> PhoneLexicon | None:
+def phone_lexicon(recordings: Sequence[Recording], path: StrPath | None) -> PhoneLexicon | None:
     """If their labels are phones."""
-    labels = _labels(recordings)
+    if not (labels := _labels(recordings)):
+        return None
+    dictionary = None if path is None else read_dictionary(path)
     if dictionary is None:
-        short = sum(len(label) <= _LONGEST_PHONE for label in labels)
-        phonetic = len(labels) in _PHONE_COUNTS and short >= _SHORT_SHARE * len(labels)
-        phonetic &= labels.total() >= _FEWEST_USES * len(labels) and not all(
-            map(str.isdigit, labels)
-        )
+        short = sum(len(label) <= _LONGEST_PHONE and not label.isdigit() for label in labels)
+        phonetic = len(labels) in _PHONE_COUNTS and short >= _MOST * len(labels)
+        phonetic &= labels.total() >= _FEWEST_USES * len(labels)
     else:
         known = sum(count for label, count in labels.items() if label in dictionary.phones)
-        phonetic = known > _SHORT_SHARE * labels.total() and _are_phones(labels, dictionary)
+        phonetic = known > _MOST * labels.total() and _are_phones(labels, dictionary)
     if not phonetic:
         return None
-    logger.info("The labels are taken for phones. If they are words, give a dictionary of them.")
     return PhoneLexicon.of({*labels, *(dictionary.phones if dictionary else ())})
-
-
-def with_borrowed_refiner(model: Model) -> Model:
-    """Boundaries are refined on sound. Without any to learn from, the English model's serve."""
-    from sonorant.training.seed import borrowed
-
-    front_end = model.front_end
-    if not isinstance(front_end, HtkFrontEnd) or not front_end.audio:
-        return replace(model, refiner=None)
-    like = borrowed(load_model(ENGLISH), PhoneLexicon.of(model.hmms.phones))
-    return replace(model, refiner=like and like.refiner)
 
 
 def _labels(recordings: Sequence[Recording]) -> Counter[str]:

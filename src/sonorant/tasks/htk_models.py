@@ -26,7 +26,7 @@ from sonorant.model.pauses import Pauses
 from sonorant.model.to_htk import export
 from sonorant.tasks.batch import Outputs
 from sonorant.tasks.choose_model import fits, phones_like, with_lexicon
-from sonorant.tasks.htk_corpus import with_borrowed_refiner
+from sonorant.tasks.htk_training import with_borrowed_refiner
 from sonorant.tasks.train import check_output
 from sonorant.text.languages import primary_language
 from sonorant.types import StrPath, path_list
