@@ -5,7 +5,7 @@ import pytest
 
 from sonorant.lexicon.dictionary import Dictionary, Pronunciation
 from sonorant.lexicon.graphones import align_letters
-from sonorant.lexicon.letter_to_sound import LetterToSound, _search
+from sonorant.lexicon.letter_to_sound import _PATHS, LetterToSound, _search
 from sonorant.ngram.kneser_ney import estimate
 from sonorant.search.backoff import follow
 
@@ -75,7 +75,17 @@ def test_search_finds_what_enumeration_finds():
             for weight, target in [follow(automaton, state, label)]
         ]
     expected = {tuple(ls): score + automaton.final_weights[state] for score, state, ls in paths}
-    scores, labels = np.full((4, 27), -np.inf), np.zeros((27, 3), np.int32)
-    _search(automaton, ranges, np.zeros(9, int), scores, np.zeros((4, 27, 3), np.int32), labels)
-    found = dict(zip(map(tuple, labels.tolist()), scores[-1], strict=True))
+    scores, paths = np.empty((4, _PATHS)), np.zeros((4, _PATHS, 3), np.int32)
+    labels, totals = np.zeros((1, _PATHS, 3), np.int32), np.empty((1, _PATHS))
+    lengths, seen = np.array([3], np.int32), np.zeros(9, np.int64)
+    _search(automaton, ranges[None], lengths, seen, scores, paths, labels, totals)
+    found = dict(zip(map(tuple, labels[0, :27].tolist()), totals[0], strict=False))
     assert found == pytest.approx(expected)
+
+
+def test_words_are_guessed_together_as_they_are_alone(model):
+    wanted = words(2, 300)
+    wanted += [word[n:] for word in wanted[:40] for n in (1, 2)] + ["", "привет"]
+    together = model.guess_all(wanted)
+    for word in wanted:
+        assert together[word] == model.guess(word)

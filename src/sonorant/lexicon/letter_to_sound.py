@@ -6,14 +6,14 @@ estimated from an aligned dictionary, and searched for the likeliest ones that s
 
 import re
 import unicodedata
-from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import chain
 from typing import Self
 
 import numpy as np
 
-from sonorant.jit import kernel
+from sonorant.jit import inlined, kernel
 from sonorant.lexicon.dictionary import Dictionary, Pronunciation
 from sonorant.lexicon.graphones import MAX_LENGTH, align_letters
 from sonorant.lexicon.phones import base_phone, has_primary_stress
@@ -31,6 +31,7 @@ _LEAST_RELATIVE_POSTERIOR = 0.2
 _PATHS = 48  # kept after each letter
 _BEAM = 12.0
 _PATHS_SUMMED = 16
+_BATCH = 256  # words
 
 
 def spelling(word: str) -> str:
@@ -95,40 +96,71 @@ class LetterToSound:
         return NgramModel.from_state(self._ngrams).compile()
 
     @cached_property
-    def _primaries(self) -> Ints:
-        return np.array([sum(map(has_primary_stress, run)) for run in self._graphones], np.int32)
+    def _traits(self) -> tuple[Array, Array, Array]:
+        """Of each graphone, and lastly of none: its primary stresses; and its phones without their
+        stress, as digits to append to a number, and the factor that makes room for them."""
+        bases = sorted(set(map(base_phone, self.phones)))
+        digits = {phone: 1 + bases.index(base_phone(phone)) for phone in self.phones}
+        radix, runs = 2 * len(bases) + 1, [*self._graphones, ()]
+        values = [sum(digits[p] * radix**n for n, p in enumerate(reversed(run))) for run in runs]
+        return (
+            np.array([sum(map(has_primary_stress, run)) for run in runs], np.int8),
+            np.array([value % 2**63 for value in values]),
+            np.array([pow(radix, len(run), 2**63) for run in runs]),
+        )
 
     def guess(self, word: str) -> tuple[Pronunciation, ...]:
         """Up to three pronunciations of a normalised word; none if it is beyond guessing."""
-        letters = self._known_letters(word)
-        if not 0 < len(letters) <= MAX_LENGTH:
-            return ()
-        ranges = np.array([self._ranges[letter] for letter in reversed(letters)], np.int32)
-        shape = len(letters) + 1, _PATHS
-        scores, paths = np.full(shape, -np.inf), np.zeros((*shape, 3), np.int32)
-        labels = np.zeros((_PATHS, len(letters)), np.int32)
-        _search(self._automaton, ranges, np.zeros(len(self._graphones), int), scores, paths, labels)
-        totals = scores[-1] + self._stresses[np.minimum(self._primaries[labels].sum(axis=1), 2)]
+        return self.guess_all([word])[word]
 
-        # Paths that differ only in alignment or stress pool their probability under the best one.
-        best = np.argsort(-totals, kind="stable")[:_PATHS_SUMMED]
-        spoken: dict[tuple[str, ...], tuple[str, ...]] = {}
-        mass: defaultdict[tuple[str, ...], float] = defaultdict(float)
-        shares = np.exp(totals[best] - totals[best[0]])
-        for path, share in zip(labels[best].tolist(), shares.tolist(), strict=True):
-            phones = tuple(chain.from_iterable(map(self._graphones.__getitem__, path)))
-            if phones and share > 0:
-                bases = tuple(map(base_phone, phones))
-                mass[spoken.setdefault(bases, phones)] += share
-        top = max(mass.values(), default=0.0)
-        return tuple(
-            Pronunciation(phones, share / top)
-            for phones, share in sorted(mass.items(), key=lambda item: -item[1])[:MAX_VARIANTS]
-            if share >= _LEAST_RELATIVE_POSTERIOR * top
-        )
+    def guess_all(self, words: Iterable[str]) -> dict[str, tuple[Pronunciation, ...]]:
+        """Quicker than one at a time, since words that end alike share that part of the search."""
+        backwards = {word: self._known_letters(word)[::-1] for word in words}
+        ordered = sorted({own for own in backwards.values() if 0 < len(own) <= MAX_LENGTH})
+        found = {}
+        for first in range(0, len(ordered), _BATCH):
+            batch = ordered[first : first + _BATCH]
+            found.update(zip(batch, self._pooled(*self._best_paths(batch)), strict=True))
+        return {word: found.get(letters, ()) for word, letters in backwards.items()}
+
+    def _best_paths(self, backwards: list[str]) -> tuple[Ints, Doubles]:
+        """(words, paths, letters) graphones with -1 after the last, and their paths' scores."""
+        lengths = np.array([len(letters) for letters in backwards], np.int32)
+        longest = int(lengths.max())
+        ranges = np.zeros((len(lengths), longest, 2), np.int32)
+        ranges[np.arange(longest) < lengths[:, None]] = [*map(self._ranges.get, "".join(backwards))]
+        labels = np.full((len(lengths), _PATHS, longest), -1, np.int32)
+        totals, seen = np.empty(labels.shape[:2]), np.zeros(len(self._graphones), np.int64)
+        scores, paths = np.empty((longest + 1, _PATHS)), np.zeros((longest + 1, _PATHS, 3), "i4")
+        _search(self._automaton, ranges, lengths, seen, scores, paths, labels, totals)
+        totals += self._stresses[np.minimum(self._traits[0][labels].sum(axis=2), 2)]
+        words = np.arange(len(lengths))[:, None]
+        best = np.argsort(-totals, kind="stable")[:, :_PATHS_SUMMED]
+        return labels[words, best], totals[words, best]
+
+    def _pooled(self, labels: Ints, totals: Doubles) -> Iterator[tuple[Pronunciation, ...]]:
+        """Paths that differ only in alignment or stress pool their probability under the best."""
+        _, digits, factors = self._traits
+        sounds = np.zeros(totals.shape, np.int64)  # a long word's overflows, and is then a hash
+        for column in labels.transpose(2, 0, 1):
+            sounds = sounds * factors[column] + digits[column]
+        shares = np.exp(totals - totals[:, :1]) * (sounds != 0)
+        alike = sounds[:, :, None] == sounds[:, None, :]
+        masses = (alike * shares[:, None]).sum(axis=2)
+        masses *= alike.argmax(axis=2) == np.arange(_PATHS_SUMMED)
+        ranks = np.argsort(-masses, kind="stable")[:, :MAX_VARIANTS]
+        words, runs = np.arange(len(labels))[:, None], [*self._graphones, ()]
+        for paths, own in zip(labels[words, ranks], masses[words, ranks].tolist(), strict=True):
+            yield tuple(
+                Pronunciation((*chain(*map(runs.__getitem__, paths[n].tolist())),), mass / own[0])
+                for n, mass in enumerate(own)
+                if mass and mass >= _LEAST_RELATIVE_POSTERIOR * own[0]
+            )
 
     def _known_letters(self, word: str) -> str:
         """The word in the model's alphabet, or nothing if too much of it would be lost."""
+        if self._ranges.keys() >= set(word):
+            return word
         letters, lost = "", 0
         for letter in spelling(word):
             if letter not in self._ranges:
@@ -176,44 +208,76 @@ def _graphones(
 
 @kernel
 def _search(
-    model: BackoffAutomaton, ranges: Ints, seen: Array, scores: Doubles, paths: Ints, labels: Ints
+    model: BackoffAutomaton,
+    ranges: Ints,
+    lengths: Ints,
+    seen: Array,
+    scores: Doubles,
+    paths: Ints,
+    labels: Ints,
+    totals: Doubles,
 ) -> None:
-    """Find the best paths whose i-th label is in ranges[i], and write them backwards to `labels`.
+    """For each word, find the best paths whose i-th label is in ranges[word, i], and write them
+    backwards to `labels`, and their scores with the final weights to `totals`.
 
     Row i of `scores` holds the paths of i letters in descending order, and the same row of `paths`
-    each one's state, last label and predecessor. The last row ends up with final weights added.
+    each one's state, last label and predecessor. Rows are kept for a word that starts alike.
     """
-    width = scores.shape[1]
+    scores[:] = -np.inf
     scores[0, 0], paths[0, 0, 0] = 0.0, model.start
-    visit = 0
-    for i in range(len(ranges)):
-        for previous in range(width):
-            visit += 1
-            state, base = paths[i, previous, 0], scores[i, previous]
-            while state >= 0 and base > max(scores[i + 1, width - 1], scores[i + 1, 0] - _BEAM):
-                end = model.offsets[state + 1]
-                arc = first_from(model.labels, model.offsets[state], end, ranges[i, 0])
-                while arc < end and model.labels[arc] < ranges[i, 1]:
-                    label, score = model.labels[arc], base + model.weights[arc]
-                    if i == len(ranges) - 1:
-                        score += model.final_weights[model.targets[arc]]
-                    if seen[label] != visit and score > scores[i + 1, width - 1]:
-                        slot = width - 1
-                        while slot > 0 and scores[i + 1, slot - 1] < score:
-                            scores[i + 1, slot] = scores[i + 1, slot - 1]
-                            for field in range(3):
-                                paths[i + 1, slot, field] = paths[i + 1, slot - 1, field]
-                            slot -= 1
-                        scores[i + 1, slot] = score
-                        paths[i + 1, slot, 0] = model.targets[arc]
-                        paths[i + 1, slot, 1] = label
-                        paths[i + 1, slot, 2] = previous
-                    seen[label] = visit  # a longer history's arc hides a shorter one's
-                    arc += 1
-                base += model.backoff_weights[state]
-                state = model.backoff_states[state]
-    for path in range(width):
-        slot = path
-        for i in range(len(ranges), 0, -1):
-            labels[path, len(ranges) - i] = paths[i, slot, 1]
-            slot = paths[i, slot, 2]
+    for word in range(len(lengths)):
+        length, kept = lengths[word], 0
+        shared = min(length, lengths[word - 1]) - 1 if word else 0
+        while kept < shared and ranges[word, kept, 0] == ranges[word - 1, kept, 0]:
+            kept += 1
+        for i in range(kept, length):
+            visit = (word * len(scores) + i) * _PATHS
+            low, high = ranges[word, i, 0], ranges[word, i, 1]
+            _extend(model, low, high, i == length - 1, seen, visit, scores, paths, i)
+        for path in range(_PATHS):
+            slot, totals[word, path] = path, scores[length, path]
+            for i in range(length, 0, -1):
+                labels[word, path, length - i] = paths[i, slot, 1]
+                slot = paths[i, slot, 2]
+
+
+@inlined
+def _extend(
+    model: BackoffAutomaton,
+    low: int,
+    high: int,
+    is_last: bool,
+    seen: Array,
+    visit: int,
+    scores: Doubles,
+    paths: Ints,
+    i: int,
+) -> None:
+    """Make row i + 1 from row i, with the labels from `low` up to `high`."""
+    for slot in range(_PATHS):
+        scores[i + 1, slot] = -np.inf
+    for previous in range(_PATHS):
+        visit += 1
+        state, base = paths[i, previous, 0], scores[i, previous]
+        while state >= 0 and base > max(scores[i + 1, _PATHS - 1], scores[i + 1, 0] - _BEAM):
+            end = model.offsets[state + 1]
+            arc = first_from(model.labels, model.offsets[state], end, low)
+            while arc < end and model.labels[arc] < high:
+                label, score = model.labels[arc], base + model.weights[arc]
+                if is_last:
+                    score += model.final_weights[model.targets[arc]]
+                if seen[label] != visit and score > scores[i + 1, _PATHS - 1]:
+                    slot = _PATHS - 1
+                    while slot > 0 and scores[i + 1, slot - 1] < score:
+                        scores[i + 1, slot] = scores[i + 1, slot - 1]
+                        for field in range(3):
+                            paths[i + 1, slot, field] = paths[i + 1, slot - 1, field]
+                        slot -= 1
+                    scores[i + 1, slot] = score
+                    paths[i + 1, slot, 0] = model.targets[arc]
+                    paths[i + 1, slot, 1] = label
+                    paths[i + 1, slot, 2] = previous
+                seen[label] = visit  # a longer history's arc hides a shorter one's
+                arc += 1
+            base += model.backoff_weights[state]
+            state = model.backoff_states[state]

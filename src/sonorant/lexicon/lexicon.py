@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from itertools import chain
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, cast
 
 from sonorant.choices import configured
 from sonorant.errors import SonorantError, UsageError
@@ -69,15 +69,16 @@ class Lexicon:
         """The entry of each normalised word. Safe to call from several threads."""
         if len(self._entries) > _CACHED_WORDS:
             self._entries.clear()
-        entries = {}
-        for word in words:
-            if (entry := self._entries.get(word)) is None:
-                entry = self._look_up(word)
-                if self.rules:
-                    entry = Entry(with_variants(entry.pronunciations, self.rules), entry.guessed)
-                self._entries[word] = entry
-            entries[word] = entry
-        return entries
+        entries = {word: self._entries.get(word) for word in words}
+        new = {word: self._look_up(word) for word, entry in entries.items() if entry is None}
+        unknown = [word for word, entry in new.items() if entry is None]
+        guesses = self.letter_to_sound.guess_all(unknown) if self.letter_to_sound else {}
+        for word, entry in new.items():
+            entry = entry or Entry(guesses.get(word, ()), guessed=True)
+            if self.rules:
+                entry = Entry(with_variants(entry.pronunciations, self.rules), entry.guessed)
+            entries[word] = self._entries[word] = entry
+        return cast(dict[str, Entry], entries)
 
     def with_entries(self, entries: Mapping[str, Sequence[Pronunciation]]) -> Self:
         """A copy in which these words' entries are replaced or added."""
@@ -108,7 +109,8 @@ class Lexicon:
     def knows(self, word: str) -> bool:
         return word in self.dictionary or bool(word.endswith("'s") and self._possessive(word))
 
-    def _look_up(self, word: str) -> Entry:
+    def _look_up(self, word: str) -> Entry | None:
+        """None leaves the word to the letter-to-sound model."""
         if word in self.dictionary:
             return Entry(self.dictionary[word], guessed=False)
         if possessive := self._possessive(word):
@@ -122,7 +124,7 @@ class Lexicon:
             return Entry(self._in_own_phones(spoken), guessed=False)
         if self.voice and espeak.is_installed() and len(word) <= MAX_LENGTH:
             return Entry(self._in_own_phones(espeak.pronounce([word], self.voice)[0]), guessed=True)
-        return Entry(self.letter_to_sound.guess(word) if self.letter_to_sound else (), guessed=True)
+        return None
 
     @cached_property
     def _is_arpabet(self) -> bool:
