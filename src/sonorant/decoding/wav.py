@@ -8,6 +8,7 @@ import os
 import re
 import struct
 from collections.abc import Iterator
+from functools import cache
 from typing import BinaryIO
 
 import numpy as np
@@ -21,52 +22,85 @@ from sonorant.decoding.source import (
     cut_short,
     full_scale,
 )
+from sonorant.errors import SonorantError
+from sonorant.types import Array
 
-_TYPES = {(1, 8): "u1", (1, 16): "<i2", (1, 24): "<i4", (1, 32): "<i4", (3, 32): "<f4"}
-_EXTENSIBLE = 0xFFFE
+_PCM, _FLOAT, _A_LAW, _MU_LAW, _EXTENSIBLE = 1, 3, 6, 7, 0xFFFE
+_TYPES = {(_PCM, 8): "u1", (_PCM, 16): "i2", (_PCM, 24): "i4", (_PCM, 32): "i4"}
+_TYPES |= {(_FLOAT, 32): "f4", (_FLOAT, 64): "f8", (_A_LAW, 8): "u1", (_MU_LAW, 8): "u1"}
 # Programs that write to a pipe cannot know the length, and give none or about 2 or 4 GB.
-_UNKNOWN_SIZES = (0, 0x7FFFF000, 0x7FFFFFFF, 0x80000000, 0xFFFFFFFF)
+_UNKNOWN_SIZES, _ABOUT = (2**31, 2**32), 2**16
 _MOST_CHUNKS = 64
 _TRAILER_BYTES = 1024
 
 
 def wav_source(file: BinaryIO, report: Report) -> Source | None:
-    """None for any other kind of file."""
-    if not re.fullmatch(b"RIFF....WAVE", file.read(12), re.DOTALL):
+    """Also RF64, for over 4 GB, and the big-endian RIFX. None for any other kind of file."""
+    if not (form := re.fullmatch(b"(RIFF|RIFX|RF64|BW64)....WAVE", file.read(12), re.DOTALL)):
         return None
-    layout = b""
-    for _ in range(_MOST_CHUNKS):
-        header = file.read(8)
-        size, start = int.from_bytes(header[4:], "little"), file.tell()
-        if header[:4] == b"data" and len(layout) >= 16:
-            break
-        if header[:4] == b"fmt ":
-            layout = file.read(min(size, 26))
-        file.seek(start + size + size % 2)
-    else:
+    order = ">" if form[1] == b"RIFX" else "<"
+    layout, size = _find_samples(file, order)
+    if len(layout) < 16:
         return None
-    coding, channels, rate, _, stride, bits = struct.unpack_from("<HHIIHH", layout)
-    if coding == _EXTENSIBLE:
-        coding = int.from_bytes(layout[24:], "little")
-    if (coding, bits) not in _TYPES or not rate or not 0 < stride == channels * bits // 8:
-        return None
+    coding, channels, rate, byte_rate, stride, bits = struct.unpack_from(f"{order}HHIIHH", layout)
+    if coding == _EXTENSIBLE and len(layout) == 28:
+        coding = struct.unpack_from(f"{order}I", layout, 24)[0]
+    start = file.tell()
     present = os.fstat(file.fileno()).st_size - start
-    if size in _UNKNOWN_SIZES or (present > size + _TRAILER_BYTES and _samples_follow(file, size)):
+    unknown = size > present and any(abs(size - about) < _ABOUT for about in _UNKNOWN_SIZES)
+    if not size or unknown or (present > size + _TRAILER_BYTES and _samples_follow(file, size)):
         size = present
+    if (coding, bits, stride) == (_PCM, 24, 4 * channels):
+        cause = "has 24-bit samples in 32-bit slots, and does not say how they lie there"
+        raise SonorantError(cause, "Export it again as 16, 24 or 32 bits.", path=file.name)
+    plain = (coding, bits) in _TYPES and rate and 0 < stride == channels * bits // 8
+    if (byte_rate := rate * stride if plain else byte_rate) and present + stride <= size:
+        report(cut_short(present / byte_rate, size / byte_rate))
+    if not plain:
+        return None
     count = min(size, present) // stride
 
     def blocks() -> Iterator[Block]:
-        if count < size // stride:
-            report(cut_short(count / rate, size // stride / rate))
         file.seek(start)
         for at in range(0, count, BLOCK_SAMPLES):
             data = np.frombuffer(file.read(min(BLOCK_SAMPLES, count - at) * stride), np.uint8)
             if bits == 24:
-                data = np.pad(data.reshape(-1, 3), ((0, 0), (1, 0)))
-            samples = data.view(_TYPES[coding, bits]).reshape(-1, channels)
+                data = np.pad(data.reshape(-1, 3), ((0, 0), (1, 0) if order == "<" else (0, 1)))
+            samples = data.view(order + _TYPES[coding, bits]).reshape(-1, channels)
+            if coding in (_A_LAW, _MU_LAW):
+                samples = _expansions(coding)[samples]
             yield Block(rate, full_scale(samples.T, report))
 
     return Source(AudioInfo(rate, channels, count / rate), blocks())
+
+
+def _find_samples(file: BinaryIO, order: str) -> tuple[bytes, int]:
+    """Go to the first sample. Returns the chunk that describes them, and their size in bytes."""
+    layout, long_size = b"", None
+    for _ in range(_MOST_CHUNKS):
+        if len(header := file.read(8)) < 8:
+            break
+        (name, size), start = struct.unpack(f"{order}4sI", header), file.tell()
+        if name == b"data":
+            return layout, size if long_size is None else long_size
+        if name == b"fmt ":
+            layout = file.read(min(size, 28))
+        elif name == b"ds64":
+            long_size = int.from_bytes(file.read(16)[8:], "little")
+        file.seek(start + size + size % 2)
+    return b"", 0
+
+
+@cache
+def _expansions(coding: int) -> Array:
+    """The 16-bit sample for each byte of telephone speech (ITU-T G.711)."""
+    codes = np.arange(256) ^ (0x55 if coding == _A_LAW else 0xFF)
+    segment, step = codes >> 4 & 7, codes & 15
+    if coding == _A_LAW:
+        level = -((16 * step + 8 + 256 * (segment > 0)) << np.maximum(segment - 1, 0))
+    else:
+        level = ((8 * step + 132) << segment) - 132
+    return np.where(codes & 128, -level, level).astype(np.int16)
 
 
 def _samples_follow(file: BinaryIO, size: int) -> bool:

@@ -11,6 +11,7 @@ from sonorant.formats.fields import MAX_SECONDS
 from sonorant.transcript import Mark, Phone, Status, Tier, Transcript, Utterance, Word
 
 FORMAT, VERSION = "sonorant-transcript", 1
+_FAULTS = ValueError, TypeError, KeyError, AttributeError, OverflowError, RecursionError
 
 
 def render_json(transcript: Transcript) -> str:
@@ -38,7 +39,7 @@ def parse_json(text: str) -> Transcript | dict[str, Transcript]:
             return _whisper(document)
         if isinstance(document, list) and document and "session_id" in document[0]:
             return _sessions(document)
-    except (ValueError, TypeError, KeyError, AttributeError, RecursionError) as error:
+    except _FAULTS as error:
         reason = f"{error} is missing" if isinstance(error, KeyError) else str(error)[:100]
         raise SonorantError(f"is not a valid JSON transcript: {reason}", "Correct it.") from error
     cause = "is not a transcript in the JSON of Sonorant, Whisper or SegLST"
@@ -82,10 +83,10 @@ def _whisper(document: Any) -> Transcript:
 
 
 def _sessions(segments: Any) -> dict[str, Transcript]:
-    """SegLST, of MeetEval and the CHiME challenges. Its times may be in quotes."""
+    """SegLST, of MeetEval and the CHiME challenges."""
     recordings = defaultdict(list)
     for segment in segments:
-        times = _span({key: float(segment[f"{key}_time"]) for key in ("start", "end")})
+        times = _span({key: segment[f"{key}_time"] for key in ("start", "end")})
         said, speaker = " ".join(_text(segment["words"]).split()), segment.get("speaker", "")
         utterance = Utterance(said, *times, _text(str(speaker)))
         recordings[_text(segment["session_id"])].append(utterance)
@@ -103,7 +104,7 @@ def _text(value: Any) -> str:
 
 
 def _number(value: Any) -> float | None:
-    if value is not None and not abs(value) <= MAX_SECONDS:
+    if value is not None and not abs(float(value)) <= MAX_SECONDS:
         raise ValueError(f"{value} is out of range")
     return None if value is None else float(value)
 

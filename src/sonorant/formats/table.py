@@ -32,6 +32,7 @@ _LEVELS = "utterance", "word", "phone"
 _TIMES = "start", "end", "duration"
 _TITLE_ROWS = 20
 _SLOWEST_WORD = 60  # seconds, as a file's median: whole numbers above that are milliseconds
+_WHOLE = re.compile(r"\d++(?:[.,]0+)?|[\d.]++[eE]\+?\d+")
 _QUOTED = re.compile(r'"((?:[^"]|"")*+)"')
 _LONGEST_CELL = 2**24  # an utterance may be a whole book
 # Spreadsheets run such cells. An apostrophe in front keeps them text, and comes off on reading.
@@ -181,15 +182,16 @@ def _with_levels(rows: Rows) -> Rows:
 
 
 def _in_seconds(rows: Rows) -> Rows:
-    """Whisper's tables have whole milliseconds, and do not say so."""
-    if not rows or not all(row.get(key, "0").isdecimal() for _, row in rows for key in _TIMES):
+    """Whisper's tables have whole milliseconds, and their headings name no unit."""
+    times = (row[key] for _, row in rows for key in _TIMES if key in row)
+    if not rows or "unit" in rows[0][1] or not all(map(_WHOLE.fullmatch, times)):
         return rows
     spans = ((_times(row, line), row.get("text", "").split()) for line, row in rows)
     pace = median((end - start) / max(len(words), 1) for (start, end), words in spans)
     if not _SLOWEST_WORD < pace < inf:
         return rows
     return [
-        (line, row | {key: str(float(row[key]) / 1000) for key in _TIMES if key in row})
+        (line, row | {key: str(seconds(row[key], line) / 1000) for key in _TIMES if key in row})
         for line, row in rows
     ]
 
@@ -207,7 +209,8 @@ def _rows(text: str) -> Iterator[tuple[int, Cells]]:
             if cell and column:
                 cell = cell[1:] if cell[0] == "'" and _FORMULA.match(cell) else cell
                 if unit and column in _TIMES:
-                    cell = str(seconds(cell, line) / (1000 if unit[0] == "m" else 1))
+                    row["unit"] = unit
+                    cell = str(seconds(cell, line) / 1000) if unit[0] == "m" else cell
                 row[column] = cell
         if row:
             yield line, row
