@@ -177,3 +177,11 @@ def test_bad_input_is_named(tmp_path):
         Audio(np.zeros(9))
     with pytest.raises(UsageError, match="shape"):
         Audio(np.zeros((2, 999)), 16000)
+
+
+def test_a_tag_that_is_not_utf_8_does_no_harm(tmp_path):
+    path = encode(tmp_path / "a.flac", syllables(1), codec="flac")
+    clean, content = Audio(path).read(16000), path.read_bytes()
+    assert b"encoder=Lavf" in content
+    path.write_bytes(content.replace(b"encoder=Lavf", b"encoder=\xe9\xff\xfe\xe9"))
+    assert np.array_equal(Audio(path).read(16000), clean)
