@@ -114,3 +114,14 @@ def test_lda_matches_the_generalised_eigenproblem():
     _, expected = eigh(np.cov(centres.T, bias=True), np.cov((exact - centres).T, bias=True))
     found = lda(gather_moments(frames, states, 9), exact.T @ exact, 3)
     np.testing.assert_allclose(np.abs(found), np.abs(expected[:, :-4:-1]), atol=1e-4)
+
+
+def test_merged_states_have_the_moments_of_their_mixtures():
+    rng = np.random.default_rng(0)
+    gmm = random_gmm(rng, [1, 4, 2], 3)
+    for state in range(gmm.state_count):
+        own = np.flatnonzero(gmm.states == state)
+        chosen = rng.choice(own, 100_000, p=gmm.weights[own] / gmm.weights[own].sum())
+        frames = rng.normal(gmm.means[chosen], np.sqrt(gmm.variances[chosen]))
+        assert gmm.merged.means[state] == pytest.approx(frames.mean(axis=0), abs=0.03)
+        assert gmm.merged.variances[state] == pytest.approx(frames.var(axis=0), rel=0.03)

@@ -65,6 +65,16 @@ class Gmm:
         """The state of each Gaussian."""
         return np.repeat(np.arange(self.state_count, dtype=np.int32), np.diff(self.offsets))
 
+    @cached_property
+    def merged(self) -> "Gmm":
+        """One Gaussian for each state, with its mixture's mean and variance: rough, but quick."""
+        firsts, weights = self.offsets[:-1], self.weights[:, None]
+        totals = np.add.reduceat(weights, firsts)
+        means = np.add.reduceat(weights * self.means, firsts) / totals
+        spreads = self.variances + np.square(self.means - means[self.states])
+        variances = np.add.reduceat(weights * spreads, firsts) / totals
+        return Gmm(np.arange(len(self.offsets), dtype=np.int32), totals[:, 0], means, variances)
+
     def score(self, frames: Floats, state_ids: Ints) -> Floats:
         return _score(*self._packed, frames, state_ids)
 

@@ -14,6 +14,7 @@ from sonorant.model.word_graph import Spelling, word_graph
 from sonorant.search.backoff import SENTENCE_BREAK
 from sonorant.search.decoder import Decoder, compile_search
 from sonorant.search.passing import Beams
+from sonorant.search.scorer import Scorer
 from sonorant.search.shortlist import restricted
 from sonorant.text.pieces import JOIN
 from sonorant.text.tokens import Token, normalise
@@ -81,10 +82,12 @@ class Recogniser:
         beams = Beams(settings.beam, settings.most_alive, _WORD_SHARE)
         return Decoder(self._search, beams._replace(lattice_beam=lattice * settings.lattice_beam))
 
-    def tokens(self, speech: Speech, piece: int, *, narrow: bool = False) -> list[Token]:
-        """The best words of a piece."""
+    def tokens(
+        self, speech: Speech, piece: int, *, narrow: bool = False, scorer: Scorer | None = None
+    ) -> list[Token]:
+        """The best words of a piece, by its own scorer unless another is given."""
         decoder = self.decoder(narrow=narrow)
-        decoder.advance(speech.scorer, speech.features[piece])
+        decoder.advance(scorer or speech.scorer, speech.features[piece])
         return self.as_tokens(decoder.best().words.tolist())
 
     def as_tokens(self, words: Sequence[int]) -> list[Token]:

@@ -134,8 +134,8 @@ class Decoder:
         work = self._work._replace(tokens=self._work.tokens.copy(), counts=self._work.counts.copy())
         row, beams = work.counts[FRAME] & 1, self._beams._replace(beam=np.inf)
         # One more frame, which no state fits, takes the tokens through the silent nodes.
-        nothing = np.full((1, len(self._states)), -np.inf, np.float32)
-        passing.advance(self._network, beams, work, nothing)
+        nothing = np.full((len(self._states), 1), -np.inf, np.float32)
+        passing.advance(self._network, beams, work, nothing, 0)
         self._ending_traces = work.counts[TRACES]
         tokens = work.tokens[row, : work.counts[FILLED + row]]
         tokens = tokens[tokens["node"] == len(self._network.labels) - 1]
@@ -149,10 +149,10 @@ class Decoder:
     def _consume(self, scores: Floats) -> None:
         """Each frame's best score is taken off, which keeps the sums small enough for float32."""
         self._peaks.append(scores.max(axis=0))
-        rows, start = np.subtract(scores.T, self._peaks[-1][:, None], order="C"), self._frame
-        while (done := self._frame - start) < len(rows):
+        scores, start = np.subtract(scores, self._peaks[-1], order="C"), self._frame
+        while (done := self._frame - start) < scores.shape[1]:
             self._prepare()
-            passing.advance(self._network, self._beams, self._work, rows[done:])
+            passing.advance(self._network, self._beams, self._work, scores, done)
 
     @property
     def _frame(self) -> int:

@@ -73,16 +73,17 @@ class Work(NamedTuple):
 
 
 @lean_kernel
-def advance(network: Network, beams: Beams, work: Work, scores: Floats) -> None:
-    """Pass the tokens over (frames, states) scores, while there is room for their traces.
+def advance(network: Network, beams: Beams, work: Work, scores: Floats, first: int) -> None:
+    """Pass the tokens over (states, frames) scores from the `first` frame on, while there is room
+    for their traces.
 
     The tables must be zero. They are not cleared between frames: their entries carry a stamp.
     """
     room, counts = work.tokens.shape[1], work.counts
-    for row in range(len(scores)):
+    for frame in range(first, scores.shape[1]):
         if counts[TRACES] + 2 * room > len(work.traces):
             break
-        _pass_frame(network, beams, work, scores[row], 1 + 2 * row * room)
+        _pass_frame(network, beams, work, scores[:, frame], 1 + 2 * frame * room)
         counts[FRAME] += 1
 
 
@@ -286,5 +287,3 @@ def _guess(network: Network, guesses: Array, history: int, low: int, high: int) 
         state = network.model.backoff_states[state]
     guess.ahead = best - guess.backoff
     return guess
-
-
