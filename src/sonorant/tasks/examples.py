@@ -11,6 +11,7 @@ import numpy as np
 from sonorant.corpus.layouts import Recording
 from sonorant.errors import SonorantError
 from sonorant.features.front_end import FrontEnd
+from sonorant.features.htk import HtkFiles
 from sonorant.features.normalise import Voice, measure_voice, silent, typical_voice
 from sonorant.lexicon.lexicon import Lexicon
 from sonorant.model.boundaries import fine_cepstra, fine_spectra
@@ -131,6 +132,11 @@ class _Reader:
     def _cut(self, blocks: Iterable[Floats], span: Span) -> list[Span]:
         from sonorant.tasks.anchors import cut_at_anchors
 
+        if isinstance(self.front_end, HtkFiles):
+            raise SonorantError(
+                f"a feature file of over {LONGEST_PIECE:g} s cannot be cut up for training",
+                "Give its labels times, or list its parts as name=file[first,last].",
+            )
         if not self._seed:
             raise SonorantError(
                 "a long recording cannot be cut up for training, since the phones are neither "

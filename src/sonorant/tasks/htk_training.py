@@ -50,10 +50,11 @@ def lexicon_of_phones(
 
 def for_users(model: Model, dictionary: StrPath | None, language: str | None) -> Model:
     """A newly trained model, for sound and words as far as it can be."""
-    if isinstance(files := model.front_end, HtkFiles):
-        model = with_borrowed_refiner(replace(model, front_end=files.front_end))
-        if files.front_end.audio:
-            logger.info("The model hears %s at %d Hz.", files.kind, files.front_end.rate)
+    own = model.front_end.front_end if isinstance(model.front_end, HtkFiles) else model.front_end
+    if isinstance(own, HtkFrontEnd) and not model.refiner:
+        model = with_borrowed_refiner(replace(model, front_end=own))
+        if own.audio:
+            logger.info("The model hears %s at %d Hz.", own.kind, own.rate)
     if isinstance(model.lexicon, PhoneLexicon) and dictionary is not None:
         words = build_lexicon((), dictionary=read_dictionary(dictionary), language=language)
         model = replace(model, lexicon=words, stored_language_model=None)

@@ -15,12 +15,15 @@ from sonorant.files import atomic_write
 from sonorant.lexicon.class_files import read_classes
 from sonorant.lexicon.dictionary import read_dictionary
 from sonorant.lexicon.lexicon import Lexicon, build_lexicon
+from sonorant.lexicon.phone_lexicon import PhoneLexicon
 from sonorant.lexicon.rules import read_rules
 from sonorant.lm.training import sentences_of, stored_language_model
 from sonorant.model.file import ENGLISH, is_model, load_model, save_model
 from sonorant.model.model import Model
 from sonorant.tasks.corrections import read_corrections, with_conventions
 from sonorant.tasks.examples import read_examples
+from sonorant.tasks.htk_corpus import feature_header, reading
+from sonorant.tasks.htk_training import for_users, lexicon_of_phones, methods_for
 from sonorant.tasks.shared_work import SharedWork
 from sonorant.tasks.train_methods import Methods, choose_methods
 from sonorant.tasks.train_start import STARTS, is_little, seed_model, survey
@@ -109,6 +112,9 @@ def train(
     if not corpus.recordings:
         raise SonorantError("there is no recording with a transcript to train on")
 
+    methods = methods_for(methods, corpus.recordings)
+    if corrected is not None and feature_header(corpus.recordings):
+        raise UsageError("corrections refine boundaries on sound", "List the audio files.")
     truths = [] if corrected is None else read_corrections(corrected, corpus.recordings)
     shared, recordings, letters = shared or SharedWork(), corpus.recordings, methods.units.letters
     if not (methods.acoustic.needs_phones or language or dictionary or _has_letters(recordings)):
@@ -124,7 +130,9 @@ def train(
     rate, seconds = survey(corpus.recordings)
     model = seed_model(start, methods, lexicon, lambda: is_little(seconds, recordings, plain))
     front_end = model.front_end if model else methods.front_end()
-    if not model and rate < front_end.rate:
+    if has_features := feature_header(recordings) is not None:
+        front_end = reading(front_end, recordings)
+    elif not model and rate < front_end.rate:
         front_end = methods.front_end(_TELEPHONE_RATE)
 
     keep_samples = methods.needs_samples or shared.keep_samples
@@ -138,7 +146,7 @@ def train(
             lexicon,
             front_end,
             model.voice if model else None,
-            seconds=seconds,
+            seconds=None if has_features else seconds,
             keep_samples=keep_samples,
             channel=channel,
             workers=workers,
@@ -174,6 +182,8 @@ def train(
         shared.seconds += taken + workers.clock() - began
     data = data.with_groups(data.groups[:originals])  # a method may have added copies
     _report_misfits(data, on_failure)
+    model = replace(model, stored_language_model=language_model)
+    model = for_users(model, dictionary, language)
     if truths:
         model = with_conventions(model, truths, channel, jobs)
     about = {
@@ -185,7 +195,7 @@ def train(
     }
     if isinstance(methods.acoustic, AcousticMethod) and not model.acoustic:
         about["acoustic"] = "gmm"
-    model = replace(model, stored_language_model=language_model, about=about)
+    model = replace(model, about=about)
     if output is not None and checkpoint:
         save_model(model, output)
         checkpoint.unlink(missing_ok=True)
@@ -247,6 +257,8 @@ def training_lexicon(
     letters: bool = False,
     start: str = "flat",
 ) -> Lexicon:
+    if not letters and (phones := lexicon_of_phones(recordings, dictionary)):
+        return phones
     if dictionary is None and not letters and _is_english(language, start):
         return load_model(ENGLISH).lexicon
     return build_lexicon(
@@ -261,6 +273,9 @@ def _language_model(
     recordings: Sequence[Recording], text: StrPath | Sequence[StrPath], lexicon: Lexicon
 ) -> State:
     said = [u.text for r in recordings if r.transcript for u in r.transcript.utterances]
-    sentences = sentences_of(said, language=lexicon.language, known=lexicon.knows)
+    if isinstance(lexicon, PhoneLexicon):
+        sentences = [line.split() for line in said if line]
+    else:
+        sentences = sentences_of(said, language=lexicon.language, known=lexicon.knows)
     texts = path_list(text)
     return stored_language_model(sentences, texts, lexicon).state()

@@ -145,8 +145,9 @@ def _train_refiner(trainer: Trainer, plan: Plan) -> None:
         aligned = ((e.fine, found) for e, found in shard.aligned() if e.fine is not None)
         return part_moments(phones, step, aligned)
 
-    refiner = Refiner.train(phones, plan.fine_voice, trainer.shards.total(moments))
-    trainer.model = replace(trainer.model, refiner=refiner)
+    if (totals := trainer.shards.total(moments)).any():  # feature files hold no sound
+        refiner = Refiner.train(phones, plan.fine_voice, totals)
+        trainer.model = replace(trainer.model, refiner=refiner)
 
 
 def gaussian_count(trainer: Trainer, plan: Plan) -> float:
