@@ -7,10 +7,11 @@ import sys
 import pytest
 
 PROGRAM = """
-import os
+import os, resource
 from sonorant import version
 version.__version__ = os.environ["RELEASE"]
 from sonorant.jit import kernel
+resource.setrlimit(resource.RLIMIT_FSIZE, [int(os.environ["ROOM"])] * 2)
 
 @kernel
 def double(x):
@@ -29,8 +30,8 @@ def was_cached(tmp_path):
     (tmp_path / "program.py").write_text(PROGRAM)
     (tmp_path / "__pycache__").touch()  # unlike permissions, this stops root too
 
-    def run(release="1"):
-        names = {"HOME": os.devnull, "TMPDIR": str(tmp_path), "RELEASE": release}
+    def run(release="1", room=10**9):
+        names = {"HOME": os.devnull, "TMPDIR": str(tmp_path), "RELEASE": release, "ROOM": str(room)}
         command = [sys.executable, tmp_path / "program.py"]
         done = subprocess.run(command, env=names, capture_output=True, text=True)
         assert done.returncode == 0, done.stderr
@@ -47,6 +48,14 @@ def test_a_damaged_cache_is_made_again_and_an_upgrade_does_not_use_it(was_cached
     assert not was_cached()
     assert was_cached()
     assert not was_cached(release="2")
+
+
+def test_a_full_disk_does_not_leave_older_code_in_use(was_cached, tmp_path):
+    assert not was_cached()
+    (tmp_path / "program.py").write_text(PROGRAM.replace("2 *", "3 *").replace("42", "63"))
+    assert not was_cached(room=3000)  # for the index, but not for the code
+    assert "NUMBA_CACHE_DIR" in was_cached.messages
+    assert not was_cached()
 
 
 def test_a_folder_that_others_may_write_to_is_not_used(was_cached, tmp_path):

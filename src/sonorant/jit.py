@@ -64,15 +64,19 @@ class _Cache(FunctionCache):  # type: ignore[misc]
         try:
             return super().load_overload(signature, context)
         except Exception:  # unpickling may raise anything
-            with suppress(OSError):
-                self.flush()
+            self._forget()
             return None
 
     def save_overload(self, signature: Any, result: Any) -> None:
         try:
             super().save_overload(signature, result)
-        except Exception:  # it reads the index first, which a full disk may have left damaged
+        except Exception:
+            self._forget()  # the index is written first, and may now name older code
             _warn_of_no_cache()
+
+    def _forget(self) -> None:
+        with suppress(OSError):
+            Path(self._cache_file._index_path).unlink()
 
     def _index_key(self, signature: Any, codegen: Any) -> Any:
         return super()._index_key(signature, codegen), _INSTALL
