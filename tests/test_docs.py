@@ -77,6 +77,7 @@ def options_of(command):
 def test_the_examples_run(page, desk, run):
     variables = stand_ins.variables() | {"FRONT_ENDS": FRONT_ENDS}
     for block in blocks(page):
+        assert block.reason or not re.search("--cluster|cluster=", block.code), "names a host"
         if block.file:
             (desk / block.file).parent.mkdir(parents=True, exist_ok=True)
             (desk / block.file).write_text(block.code, encoding="utf-8")
