@@ -40,22 +40,25 @@ def encode_audio(
     codec = _WIDE_WAV if wide and suffix == ".wav" else codec
     format, bits = ("s32", 24) if wide else ("s16", 16)
     layout = {1: "mono", 2: "stereo"}.get(channels, f"{channels} channels")
-    with draft.open("wb") as file:
-        try:
-            with av.open(file, "w", suffix[1:], {"fflags": "+bitexact", **options}) as container:
-                stream = container.add_stream(codec, rate, layout=layout, format=format)
-                assert isinstance(stream, av.AudioStream)
-                container.start_encoding()
-                for block in map(np.atleast_2d, blocks):
-                    for at in range(0, block.shape[1], _FRAME_SAMPLES):
-                        packed = _integers(block[:, at : at + _FRAME_SAMPLES].T, bits)
-                        frame = av.AudioFrame.from_ndarray(packed.reshape(1, -1), format, layout)
-                        frame.sample_rate = rate
-                        container.mux(stream.encode(frame))
-                container.mux(stream.encode(None))
-        except av.FFmpegError as error:
-            cause = f"cannot be written with {channels} channels at {rate} Hz ({error.strerror})"
-            raise SonorantError(cause, "Write it as .wav.", path=path) from error
+    draft.touch()
+    place, options = f"file:{draft.absolute()}", {"fflags": "+bitexact", **options}
+    try:  # FFmpeg opens it itself, since PyAV garbles the errors of a Python file
+        with av.open(place, "w", suffix[1:], options) as container:
+            stream = container.add_stream(codec, rate, layout=layout, format=format)
+            assert isinstance(stream, av.AudioStream)
+            container.start_encoding()
+            for block in map(np.atleast_2d, blocks):
+                for at in range(0, block.shape[1], _FRAME_SAMPLES):
+                    packed = _integers(block[:, at : at + _FRAME_SAMPLES].T, bits)
+                    frame = av.AudioFrame.from_ndarray(packed.reshape(1, -1), format, layout)
+                    frame.sample_rate = rate
+                    container.mux(stream.encode(frame))
+            container.mux(stream.encode(None))
+    except av.FFmpegError as error:
+        if isinstance(error, OSError):
+            raise
+        cause = f"cannot be written with {channels} channels at {rate} Hz ({error.strerror})"
+        raise SonorantError(cause, "Write it as .wav.", path=path) from error
 
 
 def _integers(samples: Floats, bits: int) -> Array:

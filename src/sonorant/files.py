@@ -14,7 +14,7 @@ from importlib import import_module
 from itertools import count
 from pathlib import Path
 
-from sonorant.errors import SonorantError
+from sonorant.errors import SonorantError, UsageError
 from sonorant.types import StrPath
 
 logger = logging.getLogger(__name__)
@@ -44,7 +44,7 @@ def read_text(path: StrPath) -> str:
             text = data.decode()
     if text is None:
         text = _decoded(data, path)
-    return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n").replace("\n\ufeff", "\n")
 
 
 def _decoded(data: bytes, path: StrPath) -> str:
@@ -79,7 +79,7 @@ def _read_bytes(path: Path) -> bytes:
 
 
 class UnreadableError(SonorantError):
-    """The system would not hand over a file that is there. It may do so later."""
+    """The system would not hand over a file. It may later, or on another machine."""
 
 
 class NoRoomError(SonorantError):
@@ -93,7 +93,7 @@ class TooLargeError(SonorantError):
 def unreadable(path: StrPath, error: Exception) -> SonorantError:
     """What to tell the user when the system will not hand over a file."""
     if isinstance(error, FileNotFoundError):
-        return SonorantError("does not exist", "Check the path.", path=path)
+        return UnreadableError("does not exist", "Check the path.", path=path)
     reason = getattr(error, "strerror", None) or error
     return UnreadableError(f"cannot be read ({reason})", "Check the file.", path=path)
 
@@ -119,6 +119,8 @@ def atomic_write(path: StrPath) -> Iterator[Path]:
     writer = f"{_machine()}-{os.getpid()}-{next(_numbers)}"
     temporary = target.parent / f".sonorant-draft-{writer}"
     try:
+        if target.is_char_device() or target.is_block_device() or target.is_fifo():
+            raise UsageError("is a device or a pipe", "Name a file.", path=path)
         if not target.parent.is_dir():
             target.parent.mkdir(parents=True, exist_ok=True)
         _sweep(target.parent)

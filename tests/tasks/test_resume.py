@@ -11,6 +11,7 @@ import toy
 from media import encode
 
 import sonorant
+from sonorant.corpus.layouts import Corpus, read_corpus
 from sonorant.errors import SonorantError
 from sonorant.tasks import lots, pieces, resume
 from sonorant.tasks.receipts import RECEIPTS_NAME
@@ -279,3 +280,20 @@ def test_a_cluster_gives_the_same(
     assert list(map(str, there.failures)) == list(map(str, here.failures))
     assert warnings and set(warnings) <= set(caplog.messages)
     assert task("corpus", output=out, **options).skipped == FILES - 1
+
+
+def test_recordings_of_one_name_keep_their_own_results(corpus, toy_model):
+    one, other = read_corpus([corpus]).recordings[:2]
+    results = sonorant.align(Corpus([one, replace(other, name=one.name)]), model=toy_model)
+    assert [result.audio for result in results] == [one.audio.path, other.audio.path]
+
+
+def test_a_file_that_a_worker_lacks_is_named_and_tried_again(align, corpus, cluster, monkeypatch):
+    def elsewhere(audio, state=sonorant.Audio.__getstate__):
+        return state(audio) | ({"_source": corpus / "gone"} if audio.path.stem == "01" else {})
+
+    with monkeypatch.context() as patch:
+        patch.setattr(sonorant.Audio, "__getstate__", elsewhere)
+        (failure,) = align(cluster=cluster).failures
+    assert "does not exist on the cluster's worker" in str(failure)
+    assert align() == align(output=None)

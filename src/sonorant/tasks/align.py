@@ -97,6 +97,7 @@ def align(
             units=units,
             rules=rules,
             channel=channel,
+            cluster=cluster,
             jobs=jobs,
             progress=progress,
             on_failure=left_out.append,

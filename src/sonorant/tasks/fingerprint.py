@@ -56,7 +56,7 @@ def _parts(value: Any) -> Any:
         return [getattr(value, field.name) for field in fields(value)]
     if isinstance(value, bytes):
         return np.frombuffer(value, np.uint8)
-    if type(value).__reduce__ is not object.__reduce__:  # it says what it is made from
+    if _defines(value, "__reduce__"):  # it says what it is made from
         return value.__reduce__()[1]
     if type(value).__module__.startswith("sonorant.") and not callable(value):
         return type(value), vars(value)
@@ -68,15 +68,19 @@ def _model(model: Any) -> str:
         unrounded = {"exact": True} if "exact" in signature(model.state).parameters else {}
         return fingerprint(type(model), model.state(**unrounded))
 
-    if type(model).__hash__ is not object.__hash__:
+    if _defines(model, "__hash__"):
         return digest()
     if model not in _models:
         _models[model] = digest()
     return _models[model]
 
 
+def _defines(value: object, method: str) -> bool:
+    return getattr(type(value), method) is not getattr(object, method)
+
+
 def stamp(source: Any) -> Any:
-    """What changes with the file or folder that `source` may name. Anything else is itself.
+    """What changes with the file that `source` may name. Anything else is itself.
 
     No file is read. Copying an older file over one keeps its time, but not its time of change.
     """
@@ -85,12 +89,10 @@ def stamp(source: Any) -> Any:
     path = Path(source)
     try:
         status = path.stat()
-        if stat.S_ISDIR(status.st_mode):
-            return [stamp(file) for file in sorted(path.iterdir()) if file.is_file()]
     except (OSError, ValueError):
         return str(path)
-    if not stat.S_ISREG(status.st_mode):
-        return os.urandom(16)  # a pipe
+    if not stat.S_ISREG(status.st_mode):  # a pipe never gives the same twice
+        return str(path) if stat.S_ISDIR(status.st_mode) else os.urandom(16)
     times = status.st_mtime_ns, status.st_ctime_ns
     return str(path), str(path.absolute()), status.st_size, status.st_ino, *times
 

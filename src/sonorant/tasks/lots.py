@@ -4,6 +4,7 @@ A lot is about two minutes of one speaker's recordings, which are adapted togeth
 it affects its results, so it can be done on any machine, or in a later run.
 """
 
+import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
@@ -11,6 +12,7 @@ from itertools import chain
 
 from sonorant.corpus.recording import Recording
 from sonorant.errors import SonorantError
+from sonorant.files import UnreadableError
 from sonorant.parallel import parallel_map
 from sonorant.tasks.pieces import GROUP_SECONDS
 from sonorant.tasks.resume import Batch, Lot, Made, Outcome
@@ -109,7 +111,9 @@ def _parcels(lots: Sequence[Lot]) -> Iterator[list[Lot]]:
 
 def _as_given(recording: Recording, made: Made | SonorantError) -> Outcome:
     """Workers open a recording by its absolute path."""
-    path = recording.audio.path
-    if isinstance(made, SonorantError) and path and made.path == path.absolute():
-        made.path = path
+    if isinstance(made, SonorantError) and (path := recording.audio.path):
+        made.path = path if made.path == path.absolute() else made.path
+        if isinstance(made, UnreadableError) and os.access(path, os.R_OK):
+            made.cause += " on the cluster's worker"
+            made.remedy = "Put the files where every worker sees them under the same path."
     return recording, made

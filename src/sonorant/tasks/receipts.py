@@ -4,7 +4,7 @@ import json
 import os
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import fields, is_dataclass
+from dataclasses import is_dataclass
 from functools import cache
 from pathlib import Path
 from types import UnionType
@@ -75,13 +75,8 @@ class Receipts:
 
 def _plain(value: Any) -> Any:
     if is_dataclass(value):
-        return [getattr(value, name) for name in _field_names(type(value))]
+        return [getattr(value, name) for name in value.__dataclass_fields__]
     return value.item() if isinstance(value, np.generic) else os.fspath(value)
-
-
-@cache
-def _field_names(kind: Any) -> list[str]:
-    return [field.name for field in fields(kind)]
 
 
 @cache

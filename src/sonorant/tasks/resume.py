@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from functools import partial
 from pathlib import PurePosixPath
 from typing import Any, NamedTuple, TypeVar
@@ -9,7 +10,7 @@ from typing import Any, NamedTuple, TypeVar
 from sonorant.corpus.recording import Recording
 from sonorant.errors import SonorantError
 from sonorant.files import NoRoomError, TooLargeError, UnreadableError
-from sonorant.tasks.batch import Content, Converted, Outputs
+from sonorant.tasks.batch import Content, Converted, Outputs, Saved
 from sonorant.tasks.fingerprint import fingerprint, program
 from sonorant.tasks.receipts import Receipt, Receipts
 from sonorant.types import Progress
@@ -44,6 +45,15 @@ def made_each(
         yield recording, made
 
 
+@dataclass
+class _Entry:
+    name: PurePosixPath
+    key: str  # the fingerprint of all that its result depends on
+    pooled: bool  # with others, in a lot
+    done: Receipt | None
+    skipped: bool
+
+
 class Batch:
     """`settings` holds all that the results depend on, but for the recordings and the formats.
 
@@ -63,43 +73,36 @@ class Batch:
         self._outputs, self._settings, self._redo = outputs, settings, redo
         folder = outputs.folder if remember else None
         self._receipts = folder and Receipts(folder, command, kind)
-        self._order: list[PurePosixPath] = []
-        self._keys: dict[PurePosixPath, str] = {}
-        self._pooled: set[PurePosixPath] = set()
-        self._done: dict[PurePosixPath, Receipt] = {}
-        self._skipped: set[PurePosixPath] = set()
+        self._entries: dict[int, _Entry] = {}  # by the recording's identity: names may repeat
+        self._order: list[_Entry] = []
         self._too_large = 0
 
     def unfinished(self, lots: Sequence[Lot]) -> list[Lot]:
         """Whole lots, since one recording's result depends on the others of its lot."""
-        self._order = [recording.name for lot in lots for recording in lot]
-        if not self._receipts:
-            return list(lots)
-        common = fingerprint(program(), self._outputs.formats, self._settings)
+        receipts = self._receipts
+        common = receipts and fingerprint(program(), self._outputs.formats, self._settings)
         for lot in lots:
-            key = fingerprint(common, lot)
-            for name in (recording.name for recording in lot):
-                self._keys[name] = key
-                if len(lot) > 1:
-                    self._pooled.add(name)
-                if not self._redo and (receipt := self._receipts.find(name, key)):
-                    self._done[name] = receipt
-        self._skipped = {name for name, done in self._done.items() if done.files}
-        if self._skipped:
+            key = fingerprint(common, lot) if receipts else ""
+            for recording in lot:
+                found = receipts.find(recording.name, key) if receipts and not self._redo else None
+                skipped = bool(found and found.files)
+                entry = _Entry(recording.name, key, len(lot) > 1, found, skipped)
+                self._order.append(self._entries.setdefault(id(recording), entry))
+        if count := sum(entry.skipped for entry in self._order):
             message = "Skipped %d of %d, which an earlier run finished. --redo does them again."
-            logger.info(message, len(self._skipped), len(self._order))
-        return [lot for lot in lots if any(r.name not in self._done for r in lot)]
+            logger.info(message, count, len(self._order))
+        return [lot for lot in lots if not all(self._entries[id(r)].done for r in lot)]
 
     def keep(self, recording: Recording, made: Made | SonorantError) -> None:
         """Safe to call from several threads. A full disk ends the batch."""
-        name = recording.name
+        entry = self._entries[id(recording)]
         try:
             if isinstance(made, Made):
-                self._save(name, made)
+                self._save(entry, made)
                 return
             # Trying it again would cost its whole lot, so only what may pass is tried again.
-            if name in self._pooled and not isinstance(made, UnreadableError):
-                self._record(name, made, [])
+            if entry.pooled and not isinstance(made, UnreadableError):
+                self._record(entry, made, [])
             failure = made
         except SonorantError as error:
             failure = error
@@ -108,44 +111,44 @@ class Batch:
             if self._receipts:
                 failure.remedy = "Make room and run the same command again: what is done is kept."
             raise failure
-        self._skipped.discard(name)
-        self._done[name] = Receipt(failure, {})
+        # Its traceback would keep the samples of every frame that it passed through.
+        entry.done, entry.skipped = Receipt(failure.with_traceback(None), {}), False
 
     def keep_all(
         self, outcomes: Iterable[Outcome], lots: Sequence[Lot], stage: str, progress: Progress
     ) -> None:
-        if total := sum(map(len, lots)):
-            progress(stage, 0, total)
-            for done, outcome in enumerate(outcomes, 1):
-                self.keep(*outcome)
-                progress(stage, done, total)
+        total = sum(map(len, lots))
+        progress(stage, 0, total)
+        for done, outcome in enumerate(outcomes, 1):
+            self.keep(*outcome)
+            progress(stage, done, total)
 
     def gathered(self, results: Gathered) -> Gathered:
         """Adds every input's result or failure, and writes the index of any review pages."""
         pages = {}
-        for name in self._order:
-            result, files = self._done[name]
+        for entry in self._order:
+            assert entry.done
+            result, files = entry.done
             if isinstance(result, SonorantError):
                 results.failures.append(result)
                 continue
             results.append(next(iter(files.values())) if result is None else result)
+            results.skipped += entry.skipped
             if files and "html" in self._outputs.formats:
-                pages[name] = files[".html"], result
+                pages[entry.name] = files[".html"], result
         if pages:
             self._outputs.write_index(pages)
-        results.skipped = len(self._skipped)
         return results
 
-    def _save(self, name: PurePosixPath, made: Made) -> None:
-        if name in self._skipped and self._done[name].result == made.result:
+    def _save(self, entry: _Entry, made: Made) -> None:
+        if entry.skipped and entry.done and entry.done.result == made.result:
             return  # it was worked on for the sake of its lot
         files = {}
         if self._outputs.folder:
-            record = partial(self._record, name, made.result)
-            files = self._outputs.save_all(name, made.files, record)
-        self._skipped.discard(name)
-        self._done[name], self._too_large = Receipt(made.result, files), 0
+            record = partial(self._record, entry, made.result)
+            files = self._outputs.save_all(entry.name, made.files, record)
+        entry.done, entry.skipped, self._too_large = Receipt(made.result, files), False, 0
 
-    def _record(self, name: PurePosixPath, result: object, saved: Sequence[Any]) -> None:
+    def _record(self, entry: _Entry, result: object, saved: Sequence[Saved]) -> None:
         if self._receipts:
-            self._receipts.record(name, self._keys[name], result, saved)
+            self._receipts.record(entry.name, entry.key, result, saved)

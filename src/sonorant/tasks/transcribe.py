@@ -17,6 +17,7 @@ from sonorant.corpus.layouts import find_audio
 from sonorant.corpus.recording import Corpus, Recording
 from sonorant.errors import UsageError
 from sonorant.formats.cue_breaks import likely_language
+from sonorant.pretrained.checkpoint import FILES
 from sonorant.pretrained.recogniser import PretrainedRecogniser
 from sonorant.tasks.batch import Outputs, Rendering, Results
 from sonorant.tasks.choose_recogniser import Pretrained, choose_recogniser
@@ -109,7 +110,8 @@ def transcribe(
     extras, stage = None, "Transcribing"
     if isinstance(chosen, Pretrained):
         weights = _weights(chosen.source)
-        sources = stamp(weights), chosen.terms, stamp(align_model)
+        files = [stamp(weights / name) for name in FILES] if isinstance(weights, Path) else weights
+        sources = files, chosen.terms, stamp(align_model)
         chosen = chosen if cluster is None else chosen._replace(source=weights)
     elif not speakers:
         from sonorant.tasks.htk_corpus import suited
