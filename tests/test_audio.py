@@ -1,3 +1,4 @@
+import struct
 from math import inf
 
 import numpy as np
@@ -140,6 +141,51 @@ def test_a_wav_header_that_was_never_finished_loses_nothing(tmp_path, size):
     data[at : at + 4] = size.to_bytes(4, "little")
     path.write_bytes(data)
     assert len(Audio(path).read()) == 16000
+
+
+def wav(data, coding=1, bits=16, *, form=b"RIFF", size=None, stride=None, before=b""):
+    order, stride = ">" if form == b"RIFX" else "<", stride or bits // 8
+    layout = struct.pack(f"{order}IHHIIHH", 16, coding, 1, 8000, 8000 * stride, stride, bits)
+    length = struct.pack(f"{order}I", len(data) if size is None else size)
+    return form + bytes(4) + b"WAVE" + before + b"fmt " + layout + b"data" + length + data
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        wav(b"\x40\0\xe0\0", form=b"RIFX"),
+        wav(b"\x40\0\0\xe0\0\0", bits=24, form=b"RIFX"),
+        wav(b"\0\0\x40\0\0\xe0", bits=24, size=0x7FFFEFFF),  # from SoX, through a pipe
+        wav(struct.pack("<2d", 0.5, -0.25), 3, 64),
+        wav(
+            b"\0\x40\0\xe0LIST\0\0\0\0",
+            form=b"RF64",
+            size=2**32 - 1,
+            before=b"ds64" + struct.pack("<I3QI", 28, 0, 4, 2, 0),
+        ),
+    ],
+    ids=range(5),
+)
+def test_rarer_kinds_of_wav(tmp_path, content):
+    (tmp_path / "a.wav").write_bytes(content)
+    audio = Audio(tmp_path / "a.wav")
+    assert (audio.read(8000).tolist(), audio.faults) == ([0.5, -0.25], [])
+
+
+@pytest.mark.parametrize("coding", [6, 7])
+def test_telephone_samples_are_as_ffmpeg_reads_them_and_a_cut_shows(tmp_path, coding):
+    (tmp_path / "a.wav").write_bytes(wav(bytes(range(256)), coding, 8, size=8000))
+    header = struct.pack(">4s5I", b".snd", 24, 256, 27 if coding == 6 else 1, 8000, 1)
+    (tmp_path / "a.au").write_bytes(header + bytes(range(256)))
+    audio = Audio(tmp_path / "a.wav")
+    assert np.array_equal(audio.read(8000), Audio(tmp_path / "a.au").read(8000))
+    assert "cut short" in audio.faults[0]
+
+
+def test_24_bits_in_32_are_not_guessed_at(tmp_path):
+    (tmp_path / "a.wav").write_bytes(wav(bytes(8), bits=24, stride=4))
+    with pytest.raises(SonorantError, match="32-bit slots"):
+        Audio(tmp_path / "a.wav").read()
 
 
 def test_metadata_after_the_samples_is_not_sound(tmp_path):

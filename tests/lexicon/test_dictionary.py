@@ -23,6 +23,8 @@ def plain(dictionary):
         "A [a] AH sp\nA [] EY sp\nIT'S [it's] 1.0 IH T S sil\n",
         "a\t1\t0.2\t1.0\t1.1\tAH\na\t1.0\tEY\nit's\t0.99\t0.1\t2\t0.9\tIH T S\n",
         '"a"\t"AH"\n"a"\t"EY"\n"it\'s"\t"IH T S"\n',
+        "a AH\n\ufeffa EY\nit's IH T S\n",
+        "a\t/AH/\na\t/EY/\nit's\t/IH T S/\n",
         "a 1 AH\na 1 EY\nit's 1 IH T S\n",
         'word,pronunciation\na,AH\na,EY\nit\'s,"IH T S"\n',
         "My words\n\nWord\tPhones\na\tAH\na\tEY\nit's\tIH T S\n",
@@ -32,6 +34,11 @@ def test_dialects_give_the_same_dictionary(tmp_path, text):
     dictionary = read(tmp_path, text)
     assert plain(dictionary) == {"a": [("AH", 1), ("EY", 1)], "it's": [("IH T S", 1)]}
     assert dictionary.phones == ("AH", "EY", "IH", "S", "T")
+
+
+def test_htks_escapes_and_whole_word_units(tmp_path):
+    assert list(read(tmp_path, "\\'EM AH M\ncaf\\303\\251 K AH")) == ["'em", "café"]
+    assert len(read(tmp_path, "".join(f"B{c}T w_b{c}t\n" for c in "aeiouyæøåé"))) == 10
 
 
 def test_probabilities_are_relative_to_the_likeliest(tmp_path):
@@ -69,6 +76,7 @@ def test_wikipron_phrases_and_decomposed_accents(tmp_path):
         ("a\t0.5\tAH\nbe\tn/a\tB IY\n", "line 2: 'be' has no probability"),
         ("Field dictionary\n" + "".join(f"b{c}t B {c} T\n" for c in "aeiouyAEIO"), "line 1.*title"),
         ("".join(f"B {c} T\tb{c}t\n" for c in "aeiouyAEIO"), "after their phones"),
+        ("".join(f"b{c}t\tˈb{c}ːt\n" for c in "aeiouyæøåé"), "line 1: 'bat' has no spaces"),
         ("\n;;; nothing\n", "no entries"),
     ],
 )

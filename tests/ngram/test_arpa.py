@@ -100,6 +100,8 @@ def test_an_order_may_be_empty(tmp_path):
         ("-0.2 <s> Été", "-0.2 <s>", "line 16"),
         ("-0.2 <s> Été", "-0.2 <s> new", "line 16: a word is not among"),
         ("-0.2 <s> Été", "-0.2 Été </s>", "line 16: this n-gram is listed twice"),
+        ("Beginning", "iARPA\n", "IRSTLM"),
+        ("Beginning", "mmap lm \0", "binary model"),
         ("\\end\\", "", "without an .end"),
         ("\n\\data\\", "", "without a .data"),
     ],
@@ -107,6 +109,11 @@ def test_an_order_may_be_empty(tmp_path):
 def test_malformed_files_are_refused_by_line(tmp_path, old, new, message):
     with pytest.raises(SonorantError, match=message):
         read(tmp_path, SMALL.replace(old, new))
+
+
+def test_htks_markers(tmp_path):
+    htk = SMALL.replace("<s>", "!ENTER").replace("</s>", "!EXIT").replace("<UNK>", "!!UNK")
+    assert read(tmp_path, htk).vocabulary == read(tmp_path, SMALL).vocabulary
 
 
 def test_other_tools_files(data):

@@ -72,6 +72,7 @@ def kaldi_transcripts(folder: Path, problems: list[SonorantError]) -> dict[str, 
             open_ended = seconds(end, line) == -1
             times = (seconds(start, line), inf) if open_ended else span(start, end, line)
             side = int(seconds(channel[0], line)) if channel else None
+            side = None if (side or 0) < 0 else side  # Kaldi's own mark for none
             recordings[recording].append(
                 Utterance(said, *times, speakers.get(key, (0, ""))[1], side)
             )

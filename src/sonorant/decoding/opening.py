@@ -23,6 +23,8 @@ def open_source(origin: StrPath | Array, rate: int | None, report: Report) -> It
         yield _within_limits(_array_source(origin, rate, report), None)
         return
     path = Path(origin)
+    if "\0" in str(path):  # as a list of files may have it
+        raise SonorantError("is no name for a file", "Check the path.", path=path)
     try:
         with path.open("rb") as file:
             if not file.peek(1):

@@ -22,8 +22,7 @@ _ENTITY = re.compile(r"&#?\w{1,32};")
 _VOICE = re.compile(r"<v(?:\.[^\s<>]*)?\s([^<>]*)>")
 # Only known tags go, because <noise> is a word.
 _MARKUP = re.compile(
-    r"<rt>[^<]*|</?(?:[bciusv]|font|lang|ruby|rt|span)(?:[.\s][^<>]*)?>|<\d[\d:.]+>|\{\\[^{}]*\}"
-    r"|[\u200b\u2060]",
+    r"<rt>[^<]*|</?(?:[bciusv]|font|lang|ruby|rt|span)(?:[.\s][^<>]*)?>|<\d[\d:.]+>|\{\\[^{}]*\}",
     re.IGNORECASE,
 )
 # Later words of a name are not in lower case, unlike those of "She said:".
@@ -70,7 +69,8 @@ def with_speakers(utterances: list[Utterance]) -> tuple[Utterance, ...]:
 
 
 def _plain(marked: str) -> str:
-    lines = _unescaped(_MARKUP.sub("", _BREAK.sub("\n", marked))).split("\n")
+    text = _unescaped(_MARKUP.sub("", _BREAK.sub("\n", marked)))
+    lines = text.replace("\u200b", "").replace("\u2060", "").split("\n")  # they only spoil markup
     return " ".join(word for line in lines for word in _DIALOGUE_DASH.sub("", line.strip()).split())
 
 

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from sonorant.errors import SonorantError
 from sonorant.formats.captions import with_speakers
 from sonorant.formats.fields import PAUSE_LABELS, joined, spoken_words, token
+from sonorant.text.escapes import unescaped
 from sonorant.transcript import Mark, Phone, Transcript, Utterance, Word
 
 _TICKS = 10_000_000  # in a second
@@ -20,9 +21,8 @@ _IN_SECONDS = re.compile(r"(\d{1,9}[.,]\d+)\s+(\d{1,9}[.,]\d+)(?:\s+(.*))?")
 _AUDACITY = re.compile(r"(\d{1,9}(?:[.,]\d+)?)\t(\d{1,9}(?:[.,]\d+)?)(?:\t(.*))?")
 _FREQUENCIES = re.compile(r"(?m)^\\\t.*")  # of Audacity's label above
 _XLABEL = re.compile(r"(?m)^[ \t]*(\d{1,9}\.\d+)[ \t]+-?\d+[ \t]+(\S.*)")
-_TIMIT = re.compile(r"\A\s*0 \d{5,6} (?=[A-Z\"].* .*[.?!\"]\s*\Z)")  # its samples, then a sentence
+_TIMIT = re.compile(r"\A\s*0 \d{5,6} (?=[A-Z\"]\S* .*[.?!\"]\s*\Z)")  # samples, then a sentence
 _SCORE = re.compile(r"-?\d+\.\d+(e[-+]?\d+)?")
-_ESCAPE = re.compile(rb"\\([0-3][0-7]{2}|.)")
 _PAUSES = PAUSE_LABELS | {"h#", "<s>", "</s>", "!enter", "!exit", "!null"}
 _PAUSES |= {
     f"{mark}sent{join}{edge}" for mark in ("", "!") for join in "-_" for edge in ("start", "end")
@@ -161,19 +161,8 @@ def _from_marks(marks: list[Mark]) -> Transcript:
             parts.append((Word(unescaped(labels[-1]), mark.start, mark.end), []))
         if depth == 2 and parts:  # phones, with each word beside its first one
             parts[-1][1].append(Phone(unescaped(labels[0]), mark.start, mark.end))
-    words = [replace(w, end=own[-1].end, phones=tuple(own)) if own else w for w, own in parts]
+    words = [replace(w, end=max(p.end for p in (w, *own)), phones=tuple(own)) for w, own in parts]
     return Transcript((Utterance(joined(words), words=tuple(words)),) if words else ())
-
-
-def unescaped(label: str) -> str:
-    if "\\" not in label and label[:1] != '"':
-        return label
-    if len(label) > 2 and label[0] == label[-1] == '"':
-        label = label[1:-1]
-    plain = _ESCAPE.sub(
-        lambda m: bytes([int(m[1], 8)]) if m[1][1:] else m[1], label.encode(errors="replace")
-    )
-    return plain.decode(errors="replace")
 
 
 def escaped(label: str) -> str:

@@ -11,7 +11,7 @@ import numpy as np
 from sonorant.decoding.htk import MOST_VALUES, Kind
 from sonorant.errors import SonorantError
 from sonorant.files import read_text, unreadable
-from sonorant.formats.labels import unescaped
+from sonorant.text.escapes import unescaped
 from sonorant.types import Array, Doubles
 
 MOST_STATES = 64  # that emit, in one model

@@ -107,8 +107,8 @@ def parse_csv(text: str) -> Transcript:
     _nest(words, phones, inside_only=True)
     _nest(utterances, words, inside_only=False)
     found = []
-    for node in utterances:
-        own = tuple(map(_word, node.parts))
+    for node in sorted(utterances, key=lambda node: node.item.start):
+        own = tuple(sorted(map(_word, node.parts), key=lambda word: (word.start, word.end)))
         found.append(replace(node.item, text=node.item.text or joined(own), words=own))
     return Transcript(tuple(u for u in found if u.text or u.words))
 

@@ -13,6 +13,7 @@ import numpy as np
 from sonorant.errors import SonorantError
 from sonorant.files import read_text
 from sonorant.ngram.packing import integers, narrowed
+from sonorant.text.escapes import unescaped
 from sonorant.text.tokens import normalise
 from sonorant.types import Array, State, StrPath
 
@@ -32,6 +33,7 @@ _HEADER = re.compile(
 _NO_NUMBER = re.compile(r"(?i:-?nan|#?n/a|null|none|-?inf)|NA|-")
 _EXTRA_COLUMN = re.compile(r"\t *+[^\s\d\[]\S*+ ++\S[^\t\n]*+\t[\t ]*+\S")
 _VARIANT_NUMBER = re.compile(r"\((?<=\S\()\d+\)$", re.MULTILINE)
+_ESCAPED = re.compile(r"^(?:\\['\"]|[^\\\n]*+\\[23][0-7]{2}).*", re.MULTILINE)  # by HTK
 _DECIMAL = re.compile(r"-?(?:\d+[.,]\d*|\.\d+|\d+(?=[eE]-\d))(?:[eE][-+]?\d+)?")
 # Silence, noise, and the breaks between syllables and words: none is a phone.
 _MARKER = re.compile(r"(?i:sil|spn|nsn|pau)|sp|<.+>|\+.+\+|\[.*\]|[.‿|ˈˌ]")
@@ -227,6 +229,16 @@ def read_dictionary(path: StrPath) -> Dictionary:
         is_prose = (is_lone & is_word)[ids]
         if is_prose[starts + widths - 1].mean() > 0.4 and 4 * len(set(spellings)) < 3 * len(lines):
             raise SonorantError("the words seem to come after their phones", _LAYOUT, path=path)
+        whole = np.flatnonzero((widths - columns == 1) & is_lone[ids[starts + widths - 1]])
+        if len(whole) > 0.8 * len(lines):  # unless each word is a unit that is named after it
+            units = (symbols[ids[starts[row] + widths[row] - 1]].lower() for row in whole)
+            foreign = [
+                row
+                for row, unit in zip(whole, units, strict=True)
+                if len(spellings[row]) > 2 and spellings[row].lower() not in unit
+            ]
+            if len(foreign) > len(lines) / 2:
+                refuse(np.array(foreign), "has no spaces between its phones")
         titled = 2 * is_prose[: widths[0]].sum() >= widths[0] and is_prose.mean() < 0.1
         if titled and not _MARKER.fullmatch(symbols[ids[0]]):
             refuse(owners[:1], "seems to start a title, which needs # and a space before it")
@@ -243,7 +255,10 @@ def read_dictionary(path: StrPath) -> Dictionary:
         np.maximum(probabilities, _LEAST_PROBABILITY),
         ids,
     )
-    words = normalise(_VARIANT_NUMBER.sub("", "\n".join(spellings))).split("\n")
+    listed = _VARIANT_NUMBER.sub("", "\n".join(spellings))
+    if "\\" in listed:
+        listed = _ESCAPED.sub(lambda word: "_".join(unescaped(word[0]).split()), listed)
+    words = normalise(listed).split("\n")
     phones = [unicodedata.normalize("NFC", symbol) for symbol in symbols]
     dictionary = Dictionary()._arrange(words, phones, rows)
     if len(dictionary.phones) > MAX_PHONES:
@@ -263,6 +278,8 @@ def _tidied(text: str) -> str:
     def is_usual(pattern: str) -> bool:
         return sum(bool(re.match(pattern, line)) for line in sample) > 0.8 * len(sample)
 
+    if is_usual(r"[^/]+[\s,;]/[^/]+/$"):  # phones between slashes
+        text = re.sub(r"(?<=[\s,;])/([^/\n]++)/[ \t]*+$", r"\1", text, flags=re.MULTILINE)
     if is_usual(r"[^\s,;|]+[,;|] ?\S"):  # saved from a spreadsheet
         text = re.sub(r'"?[,;|]+"?|^"|"$', "\t", text, flags=re.MULTILINE)
     elif is_usual(r'"[^"]+"\t'):

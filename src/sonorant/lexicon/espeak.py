@@ -57,7 +57,10 @@ def pronounce(words: Sequence[str], voice: str) -> list[tuple[Pronunciation, ...
     """Each word's pronunciations in IPA, with stress and tone marks on their vowels."""
     with _LOCK:
         library = _library()
-        library.set_voice(voice)
+        try:
+            library.set_voice(voice)
+        except RuntimeError:  # a model's voice, which another release of espeak-ng had
+            raise UsageError(f"espeak-ng has no voice {voice!r}", "Give a dictionary.") from None
         outputs = [library.text_to_phonemes(word) for word in words]
     tonal = voice.split("-")[0] in _TONAL
     entries = []

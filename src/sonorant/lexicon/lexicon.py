@@ -174,9 +174,9 @@ class Lexicon:
         guesser = state.get("letter_to_sound")
         return cls(
             Dictionary.from_state(state["dictionary"]),
-            state["language"],
+            state["language"] and str(state["language"]),
             LetterToSound.from_state(guesser) if guesser else None,
-            state["voice"],
+            state["voice"] and str(state["voice"]),
             bool(state["letters"]),
             tuple(map(Rule.from_state, state["rules"])),
             Lithuanian(**state["built_in"]) if state.get("built_in") else None,

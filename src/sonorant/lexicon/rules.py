@@ -43,7 +43,9 @@ class Rule:
 
     @classmethod
     def from_state(cls, state: State) -> "Rule":
-        sides: State = {k: tuple(state[k]) for k in ("target", "replacement", "left", "right")}
+        sides: State = {
+            k: tuple(map(str, state[k])) for k in ("target", "replacement", "left", "right")
+        }
         return cls(**sides, probability=float(state.get("probability", RULE_PROBABILITY)))
 
     def apply(self, phones: tuple[str, ...]) -> list[tuple[str, ...]]:
@@ -108,12 +110,12 @@ def read_rules(path: StrPath) -> list[Rule]:
 
 
 def _parse(line: str) -> Rule:
-    sides = re.split("-+>|=>|→|\\s>\\s", line)
+    sides = re.split("(?<!-)-++>|=>|→|\\s>\\s", line)
     if len(sides) != 2:
         raise ValueError("a rule needs one arrow")
     change, slash, context = sides[1].partition("/")
     # An underscore inside a phone, as in X-SAMPA's t_h, is not the target's place.
-    around = re.split(r"(?<![^\s#\]}])_+|_+(?![^\s#\[{])", context if slash else "_")
+    around = re.split(r"(?<![^\s#\]}])_+|(?<!_)_++(?![^\s#\[{])", context if slash else "_")
     if len(around) != 2 or "/" in context:
         raise ValueError("the context needs one _, with spaces around it, for the changed phones")
     target, replacement, left, right = map(_elements, (sides[0], change, *around))
@@ -139,9 +141,9 @@ def _elements(text: str) -> tuple[str, ...]:
     for element in elements:
         if not _is_group(element):
             if re.search(r"[\[\]]|[{}]\w|\w[{}]", element):
-                raise ValueError(f"the brackets of {element!r} do not pair up")
+                raise ValueError(f"the brackets of {element[:40]!r} do not pair up")
         elif not _members(element):
-            raise ValueError(f"{element} is empty")
+            raise ValueError(f"{element[:40]} is empty")
         elif element[0] == "[" and not CLASS_NAMES.issuperset(_class_names(element)):
-            raise ValueError(f"{element} is not among: {', '.join(sorted(CLASS_NAMES))}")
+            raise ValueError(f"{element[:40]} is not among: {', '.join(sorted(CLASS_NAMES))}")
     return elements

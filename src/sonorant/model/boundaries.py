@@ -133,13 +133,15 @@ class Refiner:
     @classmethod
     def from_state(cls, state: State) -> Self:
         scorer, first_states = Gmm.from_state(state["scorer"]), state["first_states"].astype("i4")
+        voice = Voice.from_state(state["voice"])
         if not (
-            np.all((first_states >= 0) & (first_states + _PARTS <= scorer.state_count))
+            np.all((first_states >= 0) & (first_states <= scorer.state_count - _PARTS))
+            and voice.mean.shape == voice.variance.shape == (_CEPSTRA,)
             and scorer.means.shape[1] == _CEPSTRA
-            and state["shifts"].shape == (len(first_states),) * 2
+            and state["shifts"].shape == first_states.shape * 2
         ):
             raise ValueError("its boundary model is inconsistent")
-        return cls(Voice.from_state(state["voice"]), scorer, first_states, state["shifts"])
+        return cls(voice, scorer, first_states, state["shifts"])
 
 
 def part_moments(

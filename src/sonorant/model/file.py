@@ -7,6 +7,8 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
+import numpy as np
+
 from sonorant.archive import DAMAGE, INDEX, read_archive, write_archive
 from sonorant.errors import UsageError
 from sonorant.lexicon.phone_lexicon import PhoneLexicon
@@ -21,6 +23,7 @@ FORMAT_VERSION = 3
 ENGLISH = "english"
 ENGLISH_PATH = Path(__file__).with_name("english.model")
 _ENGLISH_CONTRAST = 25.0  # dB between speech and its background, under which it is enhanced
+_LARGEST = 1e15  # its square must fit a float
 
 _TRAIN = "Train one with `sonorant train CORPUS --dictionary FILE -o MODEL`."
 
@@ -57,6 +60,7 @@ def load_model(source: StrPath | Model) -> Model:
             )
         if not state["refiner"] and state["front_end"]["name"] != "htk":
             raise ValueError("it has no boundary model")
+        _check_numbers({key: part for key, part in state.items() if key != "about"})
         return Model.from_state(state)
     except OSError as error:
         remedy = f"Name a model file, or `{ENGLISH}` for the bundled one. {_TRAIN}"
@@ -64,6 +68,21 @@ def load_model(source: StrPath | Model) -> Model:
     except DAMAGE as error:
         cause = f"this is not a Sonorant model, or it is damaged ({error})"
         raise UsageError(cause, f"Copy it again. Or: {_TRAIN}", path=source) from None
+
+
+def _check_numbers(value: object) -> None:
+    """Kernels turn scores into indices, so no number may make one infinite or undefined."""
+    if isinstance(value, dict | list):
+        for part in value.values() if isinstance(value, dict) else value:
+            if not isinstance(part, str):
+                _check_numbers(part)
+        return
+    if isinstance(value, np.ndarray):
+        if value.dtype.kind not in "biuf":
+            raise ValueError("an array does not hold numbers")
+        value = float(np.abs(value).max(initial=0)) if value.dtype.kind == "f" else 0
+    if isinstance(value, int | float) and not abs(value) <= _LARGEST:
+        raise ValueError("a number is out of range")
 
 
 def is_model(path: Path) -> bool:

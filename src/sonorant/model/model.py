@@ -10,7 +10,9 @@ import numpy as np
 from sonorant.acoustic.acoustic_model import ACOUSTIC_MODELS, AcousticModel, Observed
 from sonorant.acoustic.gmm import Gmm, Occupancy
 from sonorant.acoustic.transforms import fmllr
+from sonorant.archive import DAMAGE
 from sonorant.choices import imported
+from sonorant.errors import UsageError
 from sonorant.features.front_end import FrontEnd
 from sonorant.features.names import FRONT_ENDS
 from sonorant.features.normalise import Voice, measure_voice
@@ -54,7 +56,11 @@ class Model:
     @cached_property
     def language_model(self) -> NgramModel | None:
         stored = self.stored_language_model
-        return NgramModel.from_state(stored) if stored else None
+        try:
+            return NgramModel.from_state(stored) if stored else None
+        except DAMAGE as error:
+            cause = f"the model's language model is damaged ({error})"
+            raise UsageError(cause, "Copy the model again, or give --lm.") from None
 
     @property
     def unadapted_scorer(self) -> Gmm:
@@ -148,7 +154,7 @@ class Model:
             (PhoneLexicon if state["lexicon"].get("phonetic") else Lexicon).from_state(
                 state["lexicon"]
             ),
-            Pauses(**state["pauses"]),
+            Pauses.from_state(state["pauses"]),
             Refiner.from_state(state["refiner"]) if state.get("refiner") else None,
             state.get("language_model"),
             state["about"],
@@ -170,6 +176,7 @@ class Model:
         scorer, first, size = self.scorer, self.unadapted_scorer, self.front_end.frame_size
         return (
             len(self.hmms.stays) == scorer.state_count == (self.acoustic or scorer).state_count
+            and (self.hmms.stays.ndim, self.projection.ndim) == (1, 2)
             and self.voice.mean.shape == self.voice.variance.shape == (size,)
             and len(self.projection) % (2 * size) == size  # a window of an odd number of frames
             and np.array_equal(first.offsets, scorer.offsets)

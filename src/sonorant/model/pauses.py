@@ -39,3 +39,8 @@ class Pauses:
 
     def state(self) -> State:
         return asdict(self)
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        sides = ({w: float(e) for w, e in state[side].items()} for side in ("after", "before"))
+        return cls(float(state["overall"]), *sides)

@@ -5,6 +5,7 @@ import gzip
 import lzma
 import re
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
@@ -41,6 +42,11 @@ _PACKERS: dict[str, Callable[[bytes], bytes]] = {
 _DATA = re.compile(rb"^[ \t]*\\data\\[ \t]*$", re.MULTILINE | re.IGNORECASE)
 _HEADING = re.compile(rb"\\(?:(\d{1,9})-grams:|end\\)[ \t]*$", re.MULTILINE | re.IGNORECASE)
 _COUNT = re.compile(rb"\s*ngram\s+(\d{1,9})\s*=\s*(\d{1,18})\s*", re.IGNORECASE)
+# The starts of KenLM's, Sphinx's two, SRILM's and IRSTLM's files.
+_BINARY = re.compile(rb"mmap lm |Trie Language Model|(?s:.{4})Darpa Trigram|SRILM_BINARY|Q?blmt")
+_UNFINISHED = re.compile(rb"\s*+[iq]ARPA\b")  # its weights look like ARPA's, and are not
+_MARKERS = {marker: marker for marker in (UNKNOWN, BEGIN, END)}
+_MARKERS |= {"!!unk": UNKNOWN, "!enter": BEGIN, "!exit": END}  # HTK's
 _CONTROL = re.compile(r"[\0- ]")
 _NEWLINE, _SPACE = ord("\n"), ord(" ")
 _POWERS_OF_TEN = 10.0 ** np.arange(-300, 301)
@@ -69,15 +75,29 @@ class _MalformedError(Exception):
 
 def read_arpa(path: StrPath) -> NgramModel:
     """Read a plain or compressed ARPA file. Words keep their case, except <s>, </s> and <unk>."""
+    _refuse_other_formats(Path(path))
     try:
         return _build(*_parse(read_text(path).encode()))
     except _MalformedError as error:
         raise SonorantError(str(error), "Give a whole ARPA language model.", path=path) from None
 
 
+def _refuse_other_formats(path: Path) -> None:
+    with suppress(OSError):
+        if path.is_file():  # a pipe can be read only once
+            with path.open("rb") as file:
+                if _BINARY.match(file.read(32)):
+                    remedy = "Give the ARPA file that it was made from."
+                    raise SonorantError("is another toolkit's binary model", remedy, path=path)
+
+
 def _parse(text: bytes) -> tuple[list[str], list[_Ngrams]]:
     if not (data := _DATA.search(text)):
         raise _MalformedError(text.count(b"\n") + 1, "the file ends without a \\data\\ line")
+    if _UNFINISHED.match(text):
+        raise _MalformedError(
+            1, "this is IRSTLM's own format, which its compile-lm makes into ARPA"
+        )
     headings = [
         heading
         for heading in _HEADING.finditer(text, data.end())
@@ -118,8 +138,8 @@ def _parse(text: bytes) -> tuple[list[str], list[_Ngrams]]:
         raise _MalformedError(line, f"the {len(sections) + 1}-grams are missing")
     words = spellings(*table[1:], int(sections[0].words.max()) + 1)
     for index, word in enumerate(words):
-        if word.lower() in (UNKNOWN, BEGIN, END) and word.lower() not in words:
-            words[index] = word.lower()
+        if (marker := _MARKERS.get(word.lower())) and marker not in words:
+            words[index] = marker
     return words, sections
 
 

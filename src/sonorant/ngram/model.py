@@ -17,6 +17,7 @@ from sonorant.types import Array, Doubles, Floats, Ints, State
 UNKNOWN, BEGIN, END = "<unk>", "<s>", "</s>"
 NEVER = -99 * float(np.log(10))  # the weight that ARPA files give to what cannot occur
 MAX_ORDER = 32
+_LARGEST_WEIGHT = 1000.0
 
 _STEPS_PER_NAT = 16  # stored weights are rounded to this grid, which deflates to under a byte each
 
@@ -161,6 +162,7 @@ class NgramModel:
             and size == len(words) + 1 == len(weights) == len(backoffs) == children.sum() + 1
             and children.min() >= 0
             and 0 < len(vocabulary) == children[0]
+            and set(map(type, vocabulary)) == {str}
         ):
             raise ValueError("the n-gram arrays do not fit together")
         sums = np.append(0, np.cumsum(words + np.int64(1)))
@@ -225,7 +227,7 @@ def find_keys(keys: Array, wanted: Array) -> tuple[Array, Array]:
 
 def _logarithms(stored: object) -> Floats:
     if isinstance(stored, np.ndarray) and stored.ndim == 1 and stored.dtype == np.float32:
-        if not (stored < np.inf).all():
+        if not (stored < _LARGEST_WEIGHT).all():
             raise ValueError("a weight is not a logarithm")
         return stored
     return np.divide(from_byte_planes(stored), -_STEPS_PER_NAT, dtype=np.float32)

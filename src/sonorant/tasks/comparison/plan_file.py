@@ -25,7 +25,7 @@ def read_plan(path: Path) -> dict[str, Any]:
         if "corpus" not in plan:
             raise UsageError("names no corpus", 'Add a line such as corpus = "recordings".')
         return {key: _value(key, value, path.parent) for key, value in plan.items()}
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+    except (ValueError, RecursionError) as error:
         remedy = 'Write lines such as units = ["phone", "syllable"].'
         raise UsageError(f"is not valid TOML: {error}", remedy, path=path) from None
     except SonorantError as error:
