@@ -10,7 +10,6 @@ It needs scikit-learn and the extra `neural`.
 
 import sys
 import warnings
-import zipfile
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
@@ -74,8 +73,7 @@ def train_ears(speech: Path, rows: list[dict], path: Path) -> list[Network]:
             own = [t for t, row in zip(learners, rows, strict=True) if row["fold"] != fold]
             ears.append(trained(native, 4 * own + natives[fold::8], epochs=1, rate=2e-3))
         write_archive({"ears": [ear.state() for ear in ears]}, path)
-    with zipfile.ZipFile(path) as archive:
-        return list(map(Network.from_state, read_archive(archive)["ears"]))
+    return list(map(Network.from_state, read_archive(path)["ears"]))
 
 
 def learner_rows(learners: Path) -> list[dict]:

@@ -4,7 +4,6 @@
 """
 
 import random
-import zipfile
 from dataclasses import replace
 
 import numpy as np
@@ -52,8 +51,7 @@ def test_a_damaged_zip_is_refused(tmp_path):
 
 
 def test_a_model_with_one_wrong_value_works_or_is_refused(toy_folder, toy_model, tmp_path):
-    with zipfile.ZipFile(toy_folder / "toy.model") as archive:
-        state = read_archive(archive)
+    state = read_archive(toy_folder / "toy.model")
     sentence, rng, refused = toy.say(["masi", "a"]), random.Random(0), 0
     for _ in range(ROUNDS):
         write_archive(damaged_state(state, rng), tmp_path / "m", compress=False)

@@ -45,14 +45,16 @@ def write_archive(state: State, path: StrPath, *, compress: bool = True) -> None
             archive.writestr(zipfile.ZipInfo(name), content, method, compresslevel=4)
 
 
-def read_archive(archive: zipfile.ZipFile) -> State:
-    if sum(member.file_size for member in archive.infolist()) > _MOST_BYTES:
-        raise ValueError(f"it unpacks to more than {_MOST_BYTES >> 30} GB")
+def read_archive(path: StrPath) -> State:
+    """Raises OSError, or one of DAMAGE."""
 
     def restore(value: State) -> Any:
         if isinstance(value.get(_ARRAY), list):
             return np.load(BytesIO(archive.read(value[_ARRAY][0])), allow_pickle=False)
         return value
 
-    state: State = json.loads(archive.read(INDEX), object_hook=restore)
+    with zipfile.ZipFile(path) as archive:
+        if sum(member.file_size for member in archive.infolist()) > _MOST_BYTES:
+            raise ValueError(f"it unpacks to more than {_MOST_BYTES >> 30} GB")
+        state: State = json.loads(archive.read(INDEX), object_hook=restore)
     return state

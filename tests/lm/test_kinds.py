@@ -2,7 +2,6 @@
 
 import copy
 import json
-import zipfile
 from itertools import chain
 
 import numpy as np
@@ -163,8 +162,7 @@ def places_of_arrays(state, path=()):
 @pytest.mark.parametrize("kind", [*STORED, "syllable"])
 def test_a_damaged_file_is_refused_or_harmless(kind, texts, tmp_path):
     train(texts, kind, output=tmp_path / "lm")
-    with zipfile.ZipFile(tmp_path / "lm") as archive:
-        whole = read_archive(archive)
+    whole = read_archive(tmp_path / "lm")
     faults = [lambda a: a[..., :-1], lambda a: a * np.nan, lambda a: a.astype(int) + 10**6]
     refused = 0
     for *path, last in places_of_arrays(whole):

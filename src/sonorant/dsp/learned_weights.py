@@ -3,7 +3,6 @@
 A small network sees a frame's singular spectrum and the bands' levels around it.
 """
 
-import zipfile
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
@@ -45,8 +44,7 @@ class LearnedWeights:
     @classmethod
     def load(cls, path: StrPath) -> "LearnedWeights":
         try:
-            with zipfile.ZipFile(path) as archive:
-                state = read_archive(archive)
+            state = read_archive(path)
             layers = tuple(layer.astype(np.float32) for layer in state["layers"])
             sizes = [INPUTS, *(layer.shape[1] for layer in layers[:-1]), OUTPUTS]
             shapes = [(inputs + 1, outputs) for inputs, outputs in pairwise(sizes)]

@@ -1,7 +1,6 @@
 """The file of every kind of language model that ARPA cannot hold: one zip of JSON and arrays."""
 
 import logging
-import zipfile
 from contextlib import suppress
 from pathlib import Path
 from typing import cast
@@ -42,8 +41,7 @@ def is_archive(path: StrPath) -> bool:
 
 def read_stored(path: StrPath) -> LanguageModel:
     try:
-        with zipfile.ZipFile(path) as archive:
-            state = read_archive(archive)
+        state = read_archive(path)
         if state["format"] != _FORMAT:
             raise ValueError(f"it holds a {state['format']}")
         if state["version"] > FORMAT_VERSION:

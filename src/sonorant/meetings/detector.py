@@ -1,6 +1,5 @@
 """The HMM that finds each wearer's own speech: three states of speech, and three of the rest."""
 
-import zipfile
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -114,8 +113,7 @@ class Detector:
 
 def read_detectors(path: StrPath = BUNDLED) -> dict[str, Detector]:
     try:
-        with zipfile.ZipFile(path) as archive:
-            return {name: Detector.from_state(s) for name, s in read_archive(archive).items()}
+        return {name: Detector.from_state(s) for name, s in read_archive(path).items()}
     except (OSError, *DAMAGE) as error:
         raise UsageError(
             "is not a file of speech detectors", "Train it again.", path=path

@@ -50,7 +50,7 @@ def load_model(source: StrPath | Model) -> Model:
                     f"{_TRAIN} It takes the same corpus and dictionary, and about a minute.",
                     path=source,
                 )
-            state = read_archive(archive)
+        state = read_archive(source)
         if state["version"] > FORMAT_VERSION:
             raise UsageError(
                 f"the model has format {state['version']}, and this Sonorant reads up to "

@@ -2,7 +2,6 @@
 
 import hashlib
 import logging
-import zipfile
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -79,8 +78,8 @@ def _restored(data: TrainingSet, snapshot: Snapshot) -> TrainingSet:
 
 
 def _read_checkpoint(path: Path) -> dict[str, Snapshot]:
-    with suppress(OSError, *DAMAGE), zipfile.ZipFile(path) as archive:
-        saved = read_archive(archive)
+    with suppress(OSError, *DAMAGE):
+        saved = read_archive(path)
         snapshot = Snapshot(**saved["snapshot"])
         model = Model.from_state(saved["snapshot"]["model"])
         return {saved["fingerprint"]: snapshot._replace(model=model)}

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import Self
-from zipfile import ZipFile
 
 import numpy as np
 
@@ -66,8 +65,7 @@ class OverlapModel:
 
 @cache
 def bundled_overlap(*, array: bool) -> OverlapModel:
-    with ZipFile(FILE) as archive:
-        return OverlapModel.from_state(read_archive(archive)["array" if array else "single"])
+    return OverlapModel.from_state(read_archive(FILE)["array" if array else "single"])
 
 
 def normalised(weights: Array) -> Floats:

@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple, Self
-from zipfile import ZipFile
 
 import numpy as np
 
@@ -110,8 +109,7 @@ class VoiceModel:
 
 @cache
 def bundled_voices() -> VoiceModel:
-    with ZipFile(FILE) as archive:
-        return VoiceModel.from_state(read_archive(archive))
+    return VoiceModel.from_state(read_archive(FILE))
 
 
 class Speakers(NamedTuple):

@@ -1,6 +1,5 @@
 """From measures to scores, by weights that were fitted to five experts' scores of learners."""
 
-import zipfile
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
@@ -84,8 +83,7 @@ class Weights(NamedTuple):
 
 @cache
 def bundled_weights() -> Weights:
-    with zipfile.ZipFile(BUNDLED) as archive:
-        state = read_archive(archive)
+    state = read_archive(BUNDLED)
     return Weights(
         Network.from_state(state["ear"]),
         state["ear_phones"],
