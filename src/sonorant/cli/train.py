@@ -20,7 +20,7 @@ from sonorant.cli.common import (
     from_zero,
 )
 from sonorant.cli.tally import Failures, conclude
-from sonorant.cli.terminal import progress_bars
+from sonorant.cli.terminal import one_line, progress_bars
 from sonorant.features.names import FRONT_ENDS
 from sonorant.training.methods import ACOUSTIC, ROBUST, TRANSFORMS, UNITS
 
@@ -118,4 +118,4 @@ def info(
         if name == "adaptation":
             value = f"{', '.join(value['methods']) or 'none'}, on {value['seconds']} s"
         shown = " ".join(map(str, value)) if isinstance(value, list) else str(value)
-        print(f"{name.replace('_', ' '):<18}{shown if shown.isprintable() else ascii(shown)}")
+        print(f"{name.replace('_', ' '):<18}{one_line(shown)}")

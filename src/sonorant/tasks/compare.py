@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path, PurePosixPath
 
+from sonorant.choices import check_exists
 from sonorant.corpus.layouts import read_corpus
 from sonorant.corpus.recording import Corpus, Recording
 from sonorant.errors import SonorantError, UsageError
@@ -88,8 +89,7 @@ def compare(
     conditions = conditions_of(noise, snr)
     check_count(len(systems) * len(conditions))
     for path in filter(None, [dictionary, noises, *path_list(text or ())]):
-        if not Path(path).exists():
-            raise UsageError("does not exist", "Check the path.", path=path)
+        check_exists(path)
     folder = Path(_NAME if output is None else output)
     outputs = Outputs(folder, "csv", Corpus())
 

@@ -48,7 +48,7 @@ class Enhancement(Usual):
     """In use, all speech is enhanced."""
 
     def finish(self, model: Model, data: TrainingSet) -> Model:
-        if _has_templates(model):
+        if model.has_templates:
             logger.warning("Templates do not enhance speech. Use `transcribe --enhance`.")
         return replace(model, compensation=Enhancing())
 
@@ -156,15 +156,13 @@ class MultiCondition(InNoises):
 
 
 def warn_unless_gaussians(model: Model) -> None:
-    if model.acoustic or _has_templates(model):
+    if model.acoustic or model.has_templates:
         logger.warning(
             "Only the Gaussians are compensated for noise, and they do not find this model's "
             "words. Use `--robust multi-condition`."
         )
 
 
-def _has_templates(model: Model) -> bool:
-    return model.matcher is not None and model.matcher.name == "dtw"
 
 
 def _part_count(lengths: list[int], step: float) -> int:
