@@ -79,7 +79,7 @@ def same(first: Path, second: Path) -> bool:
 
 
 def against_threads(name: str, command, work: Path, *, kill_after: float | None = None) -> None:
-    """`command` gives the words for an output folder. `kill_after` is a share of the threads' time."""
+    """`command` gives the words for an output folder. `kill_after` is a share of the time."""
     here, there = fresh(work / "threads"), fresh(work / "cluster")
     report(f"{name}, threads", threads := timed([*SONORANT, *command(here)]))
     with cluster(work / "dask") as (file, scheduler, client):

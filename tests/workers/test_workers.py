@@ -99,3 +99,16 @@ def test_a_wrong_address_is_refused(monkeypatch, tmp_path):
         for address in (f"127.0.0.1:{deaf.getsockname()[1]}", "odd://x", "", tmp_path / "no.json"):
             with pytest.raises(UsageError, match="dask scheduler"), open_workers(address, None):
                 pass
+
+
+def test_a_worker_with_another_version_is_refused(cluster, monkeypatch):
+    real = pytest.importorskip("distributed").Client.get_versions
+
+    def older(self, **options):
+        versions = real(self, **options)
+        next(iter(versions["workers"].values()))["packages"]["sonorant"] = "0.0.1"
+        return versions
+
+    monkeypatch.setattr("distributed.Client.get_versions", older)
+    with pytest.raises(UsageError, match=r"has Sonorant 0\.0\.1"), open_workers(cluster, None):
+        pass

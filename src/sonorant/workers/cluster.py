@@ -15,7 +15,6 @@ import dask
 from distributed import Client, KilledWorker
 
 from sonorant.errors import SonorantError, UsageError
-from sonorant.version import __version__
 from sonorant.workers import on_worker
 from sonorant.workers.packing import Remote, pack
 from sonorant.workers.workers import ClusterLost, Held, Item, Result, Value, Workers, in_tree
@@ -112,21 +111,16 @@ class Cluster(Workers):
         return process_time() + self._seconds
 
     def _check_workers(self) -> None:
-        def version() -> str:  # it must not need Sonorant to be unpickled
-            from importlib import import_module, util
-
-            found = util.find_spec("sonorant")
-            return import_module("sonorant.version").__version__ if found else "none"
-
         with self._faults():
             self._note_absence()
             self._client.wait_for_workers(1)
-            versions = self._client.run(version, on_error="ignore")
+            versions = self._client.get_versions(packages=["sonorant"])
             threads = self._client.nthreads()
-        for worker, theirs in versions.items():
-            if theirs != __version__:
-                cause = f"the worker {worker} has Sonorant {theirs}, and this is {__version__}"
-                raise UsageError(cause, "Install the same on all machines.")
+        ours = _software(versions["client"])
+        for name, found in {self._address: versions["scheduler"], **versions["workers"]}.items():
+            if (theirs := _software(found)) != ours:
+                remedy = "Install the same for the scheduler and all workers."
+                raise UsageError(f"has {theirs}, and this machine has {ours}", remedy, path=name)
         logger.info(
             "The cluster has %d threads in %d workers.", sum(threads.values()), len(threads)
         )
@@ -199,6 +193,13 @@ class Cluster(Workers):
                 raise
             remedy = "Start it and run the command again, which goes on from what was finished."
             raise ClusterLost("the scheduler is lost", remedy, path=self._address) from None
+
+
+def _software(versions: dict[str, Any]) -> str:
+    """Pickled functions run only on the Python that made them."""
+    python, sonorant = (versions["packages"][name] for name in ("python", "sonorant"))
+    own = f"Sonorant {sonorant}" if sonorant else "no Sonorant"
+    return f"{own} on Python {'.'.join(python.split('.')[:2])}"
 
 
 def _itself(value: Value) -> Value:
