@@ -15,7 +15,6 @@ from sonorant.tasks.comparison.experiment import Experiment
 from sonorant.tasks.comparison.grid import Axis, System, check_count, conditions_of, systems_of
 from sonorant.tasks.comparison.plan_file import read_plan
 from sonorant.tasks.comparison.split import check_apart, held_out, speakers_of
-from sonorant.training.channels import Channels, check_corpora
 from sonorant.types import Progress, StrPath, no_progress, path_list
 from sonorant.workers.opening import open_workers
 from sonorant.workers.workers import ClusterLost
@@ -104,8 +103,8 @@ def compare(
         check_apart(training, tested)
     else:
         training, tested = held_out(training)
-    if any(isinstance(system.methods.robust, Channels) for system in systems):
-        check_corpora(recording.corpus for recording in training)
+    for step in (step for system in systems for step in system.methods.steps):
+        step.check_corpora(recording.corpus for recording in training)
     options = dictionary, path_list(text or ()), noises, gaussians, channel
     rate = max(_USUAL_RATE, *(system.methods.front_end().rate for system in systems))
     with open_workers(cluster, jobs, memory) as workers:

@@ -4,8 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from sonorant.choices import choose, name_of
-from sonorant.errors import UsageError
+from sonorant.choices import choose
 from sonorant.features.front_end import FrontEnd
 from sonorant.features.names import FRONT_ENDS
 from sonorant.lexicon.lexicon import split_language
@@ -78,6 +77,5 @@ def choose_methods(
     for step in methods.steps:
         step.check()
         step.check_front_end(front_end)
-    if name_of(names["robust"]) == "channels" and name_of(names["acoustic"]) != "gmm":
-        raise UsageError("only Gaussians are trained for each corpus", "Leave out --acoustic.")
+        step.check_acoustic(methods.acoustic)
     return methods

@@ -11,19 +11,13 @@ from sonorant.errors import SonorantError, UsageError
 from sonorant.model.channels import Channel, colour
 from sonorant.model.model import Model
 from sonorant.training.adaptation import FMLLR, MAP, adapt_gaussians
-from sonorant.training.method import Method
+from sonorant.training.method import Gaussians, Method
 from sonorant.training.recipe import TRANSFORM, Plan, Stage
 from sonorant.training.trainer import Trainer
 from sonorant.training.training_set import TrainingSet
 
 _MOST_CORPORA = 16
 _LEAST_SPREAD = 0.25  # of the spread of all voices, since one corpus may have a single voice
-
-
-def check_corpora(names: Iterable[str]) -> None:
-    if not 2 <= (count := len(set(names))) <= _MOST_CORPORA:
-        cause = f"`--robust channels` needs 2 to {_MOST_CORPORA} corpora, not {count}"
-        raise UsageError(cause, "Name each corpus's folder.")
 
 
 @dataclass(frozen=True)
@@ -34,8 +28,17 @@ class Channels(Method):
     transforms: Literal["own", "shared"] = "own"
     trees: Literal["shared", "own"] = "shared"
 
+    def check_acoustic(self, acoustic: Gaussians) -> None:
+        if type(acoustic) is not Gaussians:
+            raise UsageError("only Gaussians are trained for each corpus", "Leave out --acoustic.")
+
+    def check_corpora(self, names: Iterable[str]) -> None:
+        if not 2 <= (count := len(set(names))) <= _MOST_CORPORA:
+            cause = f"`--robust channels` needs 2 to {_MOST_CORPORA} corpora, not {count}"
+            raise UsageError(cause, "Name each corpus's folder.")
+
     def prepare(self, start: Model, data: TrainingSet) -> tuple[Model, TrainingSet]:
-        check_corpora(group.corpus for group in data.groups)
+        self.check_corpora(group.corpus for group in data.groups)
         seconds: defaultdict[str, float] = defaultdict(float)
         for group in data.groups:
             seconds[group.corpus] += sum(group.lengths) * start.front_end.step

@@ -1,6 +1,7 @@
 """What `train` asks of the units, the transform, the robustness and the acoustic model."""
 
 import logging
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import ClassVar
 
@@ -32,6 +33,12 @@ class Method:
 
     def check_front_end(self, front_end: FrontEnd) -> None:
         """Refuse one that it cannot work with."""
+
+    def check_acoustic(self, acoustic: "Gaussians") -> None:
+        """Refuse one that it cannot work with."""
+
+    def check_corpora(self, names: Iterable[str]) -> None:
+        """Refuse recordings of these corpora, if it needs more or fewer."""
 
     def prepare(self, start: Model, data: TrainingSet) -> tuple[Model, TrainingSet]:
         """The model and the data that the first stage starts from."""
