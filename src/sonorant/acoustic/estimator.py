@@ -7,13 +7,17 @@ from typing import Protocol, TypeVar
 import numpy as np
 
 from sonorant.acoustic.gmm import Gmm, Occupancy
-from sonorant.acoustic.moments import gather_moments, mean_and_variance, smoothed_mean_and_variance
+from sonorant.acoustic.moments import (
+    gather_moments,
+    mean_and_variance,
+    smoothed_mean_and_variance,
+    variance_floor,
+)
 from sonorant.search.scorer import Scorer
 from sonorant.types import Doubles, Floats, Ints
 
 Trained = TypeVar("Trained", bound=Scorer)
 
-_VARIANCE_FLOOR = 0.01  # of the variance of all frames
 _VARIANCE_PRIOR = 10.0  # frames' worth of pull towards the state's other Gaussians
 _FEWEST_TO_KEEP = 5.0  # frames
 _FEWEST_TO_SPLIT = 40.0
@@ -54,8 +58,7 @@ class GmmEstimator:
         variances = (scatter + _VARIANCE_PRIOR * pooled[states]) / (
             counts[:, None] + _VARIANCE_PRIOR
         )
-        floor = _VARIANCE_FLOOR * mean_and_variance(statistics.sum(axis=0))[1] + 1e-8
-        variances = np.maximum(variances, floor)
+        variances = np.maximum(variances, variance_floor(statistics))
 
         thin = counts < _FEWEST_TO_KEEP
         means[thin], variances[thin] = scorer.means[thin], scorer.variances[thin]

@@ -7,6 +7,7 @@ from sonorant.jit import kernel
 from sonorant.types import Doubles, Floats
 
 _PRIOR = 3  # frames
+_FLOOR = 0.01  # of the variance of all frames
 
 
 @kernel
@@ -36,3 +37,8 @@ def smoothed_mean_and_variance(moments: Doubles) -> tuple[Doubles, Doubles]:
     """An owner without frames becomes the average of all, which any sound fits a little."""
     overall = moments.sum(axis=0)
     return mean_and_variance(moments + _PRIOR * overall / overall[0])
+
+
+def variance_floor(moments: Doubles) -> Doubles:
+    """The least that any owner's variances may be."""
+    return _FLOOR * mean_and_variance(moments.sum(axis=0))[1] + 1e-8

@@ -58,10 +58,10 @@ class Fitted(NamedTuple):
     diverged: bool
 
 
-def require_jax() -> None:
+def require_jax(job: str = "training a network") -> None:
     if not (find_spec("jax") and find_spec("optax")):
         remedy = "Install them with: pip install 'sonorant[neural]'"
-        raise UsageError("training a network needs JAX and Optax", remedy)
+        raise UsageError(f"{job} needs JAX and Optax", remedy)
 
 
 def fit_layers(

@@ -1,4 +1,4 @@
-"""Runs of true flags in a row of frames."""
+"""Runs of true flags in a row of frames, and other spans."""
 
 import numpy as np
 
@@ -29,3 +29,9 @@ def bridged(flags: Bools, gap: int) -> Bools:
     for first, last in runs(~flags):
         filled[first:last] = first > 0 and last < len(flags) and last - first < gap
     return filled
+
+
+def overlaps(first: Array, second: Array) -> Array:
+    """Of each (start, end) of one with each of the other. A gap counts as negative."""
+    ends: Array = np.minimum(first[:, 1:], second[:, 1])
+    return ends - np.maximum(first[:, :1], second[:, 0])

@@ -24,7 +24,7 @@ from sonorant.training.adaptation import (
     METHODS,
     adapt_gaussians,
     adapt_pace,
-    align_unadapted,
+    align_afresh,
     suitable_methods,
 )
 from sonorant.training.as_in_use import compensated, of_nearest_corpus, uncompensated
@@ -165,7 +165,7 @@ class _Adaptation:
         plain = of_nearest_corpus(start, data)
         suited, data = compensated(plain, data)
         trainer = Trainer(suited, data, None, tick)
-        align_unadapted(trainer)
+        align_afresh(trainer)
         seconds = step * trainer.speech_frames()
         methods, self.caveat = suitable_methods(trainer, seconds, self._methods)
         report: State = {"methods": methods, "seconds": round(seconds, 1), "rules": []}

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 Reading = tuple[str, ...]
@@ -39,6 +40,11 @@ def word_counts(tokens: Counter[Token]) -> Counter[str]:
         for word in token.likeliest:
             counts[word] += count
     return counts
+
+
+def words_in(tokens: Iterable[Token]) -> set[str]:
+    """Of all their readings."""
+    return {word for token in tokens for reading in token.readings for word in reading}
 
 
 def normalise(word: str) -> str:

@@ -15,6 +15,7 @@ from sonorant.lexicon.rules import Rule
 from sonorant.model.alignment import best_alignment
 from sonorant.model.hmms import FIRST_PHONE
 from sonorant.model.model import Model
+from sonorant.text.tokens import words_in
 from sonorant.training.shard import Shard
 from sonorant.training.trainer import Trainer
 from sonorant.training.training_set import said_tokens
@@ -91,7 +92,7 @@ def learn_rules(trainer: Trainer) -> list[Rule]:
     """Align with every variant that differs in one phone, and keep the changes that often win."""
     model = trainer.model
     tokens = trainer.shards.total(lambda shard: said_tokens(e for e, _ in shard.aligned()))
-    words = {word for token in tokens for reading in token.readings for word in reading}
+    words = words_in(tokens)
     plain = model.lexicon.with_rules(())
     listed = {w: e.pronunciations for w, e in plain.pronounce(words).items() if not e.guessed}
     neighbours = {phone: _neighbours(phone, model.hmms.phones) for phone in model.hmms.phones}
@@ -111,9 +112,8 @@ def learn_rules(trainer: Trainer) -> list[Rule]:
             source, change = changes.get(word, {}).get(phones, (phones, None))
             chances.update((base_phone(p), i == len(source) - 1) for i, p in enumerate(source))
             if change:
-                uses[change._replace(said=tuple(map(base_phone, change.said)))][
-                    word, change.said
-                ] += 1
+                unstressed = change._replace(said=tuple(map(base_phone, change.said)))
+                uses[unstressed][word, change.said] += 1
     rules = []
     for change in sorted(uses, key=lambda change: (-uses[change].total(), change)):
         count, where = uses[change].total(), {word for word, _ in uses[change]}

@@ -36,11 +36,16 @@ _COST_OF_PACE = 70.0
 
 
 def align_unadapted(trainer: Trainer) -> None:
-    """The first alignment, and from it each speaker's own transform."""
+    """With the Gaussians that expect no speaker's transform."""
     model = trainer.model
     trainer.model = replace(model, scorer=model.unadapted_scorer)
     trainer.align(transitions=False)
     trainer.model = model
+
+
+def align_afresh(trainer: Trainer) -> None:
+    """The first alignment, and from it each speaker's own transform."""
+    align_unadapted(trainer)
     _realign(trainer)
 
 

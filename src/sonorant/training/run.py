@@ -12,6 +12,7 @@ from typing import NamedTuple
 from sonorant.archive import DAMAGE, read_archive, write_archive
 from sonorant.model.file import FORMAT_VERSION
 from sonorant.model.model import Model
+from sonorant.text.tokens import words_in
 from sonorant.training.recipe import Plan, Stage
 from sonorant.training.training_set import Example, TrainingSet
 from sonorant.types import Floats, Progress
@@ -104,7 +105,7 @@ def _fingerprints(
     stages: Sequence[Stage], start: Model, data: TrainingSet, plan: Plan
 ) -> Iterator[str]:
     """For each stage, a name that differs when anything that shapes its result does."""
-    words = {word for token in data.tokens for reading in token.readings for word in reading}
+    words = words_in(data.tokens)
     choices = (
         FORMAT_VERSION,
         plan.in_context,

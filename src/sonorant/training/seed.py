@@ -6,6 +6,7 @@ from sonorant.lexicon.lexicon import Lexicon
 from sonorant.lexicon.phones import nearest_phone
 from sonorant.model.model import Model
 from sonorant.model.pauses import Pauses
+from sonorant.training.adaptation import align_unadapted
 from sonorant.training.recipe import Plan, Stage, update_pronunciations
 from sonorant.training.trainer import Trainer
 
@@ -28,9 +29,7 @@ def borrowed(seed: Model, lexicon: Lexicon) -> Model | None:
 
 def _adapt(trainer: Trainer, plan: Plan) -> None:
     seed = trainer.model
-    trainer.model = replace(seed, scorer=seed.unadapted_scorer)
-    trainer.align(transitions=False)
-    trainer.model = seed
+    align_unadapted(trainer)
     for _ in range(_ROUNDS):
         trainer.adapt_speakers()
         trainer.align(transitions=False)

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from sonorant.acoustic.network_training import require_jax
 from sonorant.dsp.enhancement import sounding, spectra_of
 from sonorant.dsp.learned_weights import (
     INPUTS,
@@ -17,7 +18,7 @@ from sonorant.dsp.learned_weights import (
 )
 from sonorant.dsp.stft import power
 from sonorant.dsp.subspace import SingularSpectrum
-from sonorant.errors import SonorantError, UsageError
+from sonorant.errors import SonorantError
 from sonorant.types import Array, Floats, Progress, no_progress
 
 MOST_FRAMES = 1_000_000  # over four hours, in 720 MB
@@ -53,12 +54,9 @@ def learn_weights(
     progress: Progress = no_progress,
 ) -> LearnedWeights:
     """From the results of `matched_values`. With weights to `start` from, seconds are enough."""
-    try:
-        import jax
-        import optax
-    except ImportError as error:
-        remedy = "Install them with: pip install 'sonorant[neural]'"
-        raise UsageError("learning weights needs JAX and Optax", remedy) from error
+    require_jax("learning weights")
+    import jax
+    import optax
 
     rows, random = _gathered(matched), np.random.default_rng(0)
     steps = len(rows) // _BATCH

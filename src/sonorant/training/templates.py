@@ -10,7 +10,9 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
+from sonorant.acoustic.precision import half_rounded
 from sonorant.choices import check_range
+from sonorant.dsp.runs import overlaps
 from sonorant.errors import SonorantError, UsageError
 from sonorant.model.alignment import Alignment
 from sonorant.model.model import Model
@@ -107,7 +109,7 @@ class Templates(Gaussians):
                 Template(cut.tokens, tuple((at + cut.edges).tolist()))
                 for cut, at in zip(kept, offsets, strict=False)
             ),
-            np.concatenate([cut.frames for cut in kept]).astype(np.float16).astype(np.float32),
+            half_rounded(np.concatenate([cut.frames for cut in kept])),
             np.median([cut.noise for cut in kept], axis=0),
             commands,
             TimeMatching(self.matching, self.slope),
@@ -188,15 +190,9 @@ def _spoken_spans(sound: Sound, samples: Floats, model: Model) -> Array:
     if len(spans := sound.spans) > 1:
         marks = VoiceDetector().segment(samples, model.front_end.rate)
         voice = np.array([(m.start, m.end) for m in marks]).reshape(-1, 2) / model.front_end.step
-        if (voiced := _overlaps(spans, voice).clip(0).sum(axis=1) >= LEAST_VOICED).any():
+        if (voiced := overlaps(spans, voice).clip(0).sum(axis=1) >= LEAST_VOICED).any():
             sound = sound._replace(spans=spans[voiced])
     return sound.loud_spans
-
-
-def _overlaps(first: Array, second: Array) -> Array:
-    """Of each (start, end) of one with each of the other. A gap counts as negative."""
-    ends: Array = np.minimum(first[:, 1:], second[:, 1])
-    return ends - np.maximum(first[:, :1], second[:, 0])
 
 
 def _token_frames(example: Example, alignment: Alignment, text: TextGraph) -> Array:
@@ -224,7 +220,7 @@ def _commands(
         inside = np.concatenate([np.arange(*span) for span in spans])
         edges = inside[letters * (len(inside) - 1) // letters[-1]]
         times = np.column_stack([edges[:-1], edges[1:]])
-    homes, parts = _overlaps(times, spans).argmax(axis=1), []
+    homes, parts = overlaps(times, spans).argmax(axis=1), []
     for home in np.unique(homes).tolist():
         own, (first, end) = np.flatnonzero(homes == home), spans[home]
         edges = np.array([first, *times[own[1:], 0], end])

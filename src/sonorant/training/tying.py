@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sonorant.acoustic.moments import variance_floor
 from sonorant.jit import kernel
 from sonorant.model.hmms import FIRST_PHONE, LEAF, PAUSE, PLACE_COLUMN, PLACES, Hmms, Place, Tree
 from sonorant.search.graph import group_arcs
@@ -56,7 +57,7 @@ def phone_questions(seen: ContextMoments, roots: Ints) -> list[set[int]]:
     """Sets of units that sound alike, at their start, middle or end: every cluster that forms
     as they are merged, the closest first."""
     questions = []
-    floor = _variance_floor(seen.moments)
+    floor = variance_floor(seen.moments)
     centres, positions = seen.contexts[:, 1], seen.contexts[:, 4]
     for position in range(3):
         here = (positions == position) | (centres == PAUSE)
@@ -112,7 +113,7 @@ def grow_tree(
     questions = np.zeros((len(_PLACE_QUESTIONS) + len(distinct), max(len(roots), 4)), np.bool_)
     for row, members in enumerate([*_PLACE_QUESTIONS, *distinct]):
         questions[row, list(members)] = True
-    floor, columns = _variance_floor(seen.moments), seen.contexts.T.copy()
+    floor, columns = variance_floor(seen.moments), seen.contexts.T.copy()
     segments, columns[PLACE_COLUMN] = np.divmod(columns[PLACE_COLUMN], PLACES)
     homes, count = roots[columns[1], columns[4]], roots.max() + 1
     if segment_roots is not None:
@@ -153,12 +154,6 @@ def _families(roots: Ints) -> list[set[int]]:
     for unit in (PAUSE, *range(FIRST_PHONE, len(roots))):
         families.setdefault(int(roots[unit, 0]), set()).add(unit)
     return list(families.values())
-
-
-def _variance_floor(moments: Doubles) -> Doubles:
-    total, size = moments.sum(axis=0), moments.shape[1] // 2
-    floor: Doubles = 0.01 * (total[1 + size :] / total[0] - (total[1 : 1 + size] / total[0]) ** 2)
-    return floor + 1e-8
 
 
 @kernel

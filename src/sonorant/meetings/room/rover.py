@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from sonorant.dsp.runs import overlaps
 from sonorant.transcript import Word
 
 _CONFIDENCE = 0.5  # its weight, beside 1 for the vote itself
@@ -52,9 +53,8 @@ def _paired(places: list[list[Word]], words: Sequence[Word]) -> dict[int, int]:
     ours, theirs = (
         np.array([(w.start, w.end) for w in side]) for side in (words, [p[0] for p in places])
     )
-    shared = np.minimum(ours[:, 1:], theirs[:, 1]) - np.maximum(ours[:, :1], theirs[:, 0])
     known = [set(map(spelling, place)) for place in places]
     same = np.array([[text in texts for texts in known] for text in map(spelling, words)])
-    worth = np.maximum(shared + _SAME_WORD * same, 0)
+    worth = np.maximum(overlaps(ours, theirs) + _SAME_WORD * same, 0)
     pairs = zip(*linear_sum_assignment(worth, maximize=True), strict=True)
     return {word: place for word, place in pairs if worth[word, place]}
