@@ -1,6 +1,7 @@
 """Nested dictionaries of JSON values and arrays, as one zip. Reading it runs no code."""
 
 import json
+import tokenize
 import zipfile
 import zlib
 from io import BytesIO
@@ -18,6 +19,8 @@ _MOST_BYTES = 4 << 30  # unpacked
 DAMAGE = (
     zipfile.BadZipFile,
     zlib.error,
+    tokenize.TokenError,  # from an array's header
+    SyntaxError,
     ArithmeticError,
     AttributeError,
     EOFError,
@@ -47,14 +50,22 @@ def write_archive(state: State, path: StrPath, *, compress: bool = True) -> None
 
 def read_archive(path: StrPath) -> State:
     """Raises OSError, or one of DAMAGE."""
+    room = _MOST_BYTES
+
+    def unpacked(name: str) -> bytes:
+        nonlocal room
+        member = archive.getinfo(name)
+        if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+            raise ValueError("it is packed in another way")
+        if (room := room - member.file_size) < 0:  # counted at each use of an array
+            raise ValueError(f"it unpacks to more than {_MOST_BYTES >> 30} GB")
+        return archive.read(member)
 
     def restore(value: State) -> Any:
         if isinstance(value.get(_ARRAY), list):
-            return np.load(BytesIO(archive.read(value[_ARRAY][0])), allow_pickle=False)
+            return np.load(BytesIO(unpacked(value[_ARRAY][0])), allow_pickle=False)
         return value
 
     with zipfile.ZipFile(path) as archive:
-        if sum(member.file_size for member in archive.infolist()) > _MOST_BYTES:
-            raise ValueError(f"it unpacks to more than {_MOST_BYTES >> 30} GB")
-        state: State = json.loads(archive.read(INDEX), object_hook=restore)
+        state: State = json.loads(unpacked(INDEX), object_hook=restore)
     return state

@@ -84,7 +84,7 @@ FORMS = {
     "TextGrid named .txt": ("txt", CHRONOLOGICAL),
     "alternatives": ("stm", "a 1 unknown 1.5 2 { Hi / Ho } { @ / uh } there\na 1 unknown 3 4 42"),
     "numbered in ELAN": ("eaf", elan({"A": ["s.1", "s.2"], "ft": "xy", "text": ["Hi there", "42"]})),
-    "ELAN with a blank parent": ("eaf", elan({"A": ["", ""], "transcription": ["Hi there", "42"]})),
+    "a blank parent in ELAN": ("eaf", elan({"A": ["", ""], "transcription": ["Hi there", "42"]})),
     "ELAN with a dependent copy": ("eaf", elan({"default": ["Hi there", "42"], "orth": "xy"})),
 }  # fmt: skip
 

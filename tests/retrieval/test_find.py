@@ -1,5 +1,6 @@
 import json
 import sqlite3
+from contextlib import closing
 from math import log
 
 import numpy as np
@@ -182,3 +183,11 @@ def test_links_that_lead_nowhere_are_passed_over(folder):
     (folder / "loop.txt").symlink_to("loop.txt")
     hits = sonorant.find("cafe", folder)
     assert [hit.file.name for hit in hits] == ["notes.md"] and not hits.failures
+
+
+def test_damage_that_sqlite_does_not_notice_is_rebuilt_too(folder):
+    wanted = sonorant.find("boats", folder)
+    for damage in ("DELETE FROM passages", "UPDATE passages SET text = CAST(x'ff' AS TEXT)"):
+        with closing(sqlite3.connect(folder / INDEX_NAME)) as database:
+            database.executescript(damage)
+        assert sonorant.find("boats", folder) == wanted

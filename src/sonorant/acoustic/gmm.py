@@ -100,7 +100,8 @@ class Gmm:
             state[key].astype(np.float32) for key in ("weights", "means", "variances")
         )
         if not (
-            offsets[0] == 0
+            offsets.ndim == 1
+            and offsets[0] == 0
             and np.all(np.diff(offsets) > 0)
             and weights.shape == (offsets[-1],)
             and means.shape == variances.shape == (offsets[-1], means.shape[-1])

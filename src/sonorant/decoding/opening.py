@@ -59,8 +59,16 @@ def _array_source(array: Array, rate: int | None, report: Report) -> Source:
 
 
 def _within_limits(source: Source, path: Path | None) -> Source:
-    rate, channels = source.info.rate, source.info.channels
-    if not (MIN_RATE <= rate <= MAX_RATE and 1 <= channels <= MAX_CHANNELS):
-        remedy = f"Give {MIN_RATE} to {MAX_RATE} Hz and 1 to {MAX_CHANNELS} channels."
-        raise SonorantError(f"has a rate of {rate} Hz and {channels} channels", remedy, path=path)
-    return source
+    def check(rate: int, channels: int) -> None:
+        if not (MIN_RATE <= rate <= MAX_RATE and 1 <= channels <= MAX_CHANNELS):
+            cause = f"has a rate of {rate} Hz and {channels} channels"
+            remedy = f"Give {MIN_RATE} to {MAX_RATE} Hz and 1 to {MAX_CHANNELS} channels."
+            raise SonorantError(cause, remedy, path=path)
+
+    def blocks() -> Iterator[Block]:
+        for block in source.blocks:  # both may change midway
+            check(block.rate, len(block.samples))
+            yield block
+
+    check(source.info.rate, source.info.channels)
+    return source._replace(blocks=blocks())

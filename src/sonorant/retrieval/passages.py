@@ -15,7 +15,8 @@ from sonorant.retrieval.terms import terms_of
 from sonorant.transcript import Transcript
 
 # Of one transcript in several formats, the one that says most is indexed.
-SUFFIXES = ".json .eaf .textgrid .stm .vtt .srt .csv .tsv .ctm .mlf .rec .lab .txt .md .rst".split()  # noqa: SIM905
+_SUFFIXES = ".json .eaf .textgrid .stm .vtt .srt .sbv .csv .tsv .ctm .mlf .rec .lab .txt .md .rst"
+SUFFIXES = _SUFFIXES.split()
 MOST_BYTES = 500_000_000  # of a file
 LONGEST_WORD = 100  # characters
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sonorant.errors import SonorantError
 from sonorant.search import passing
 from sonorant.search.backoff import BackoffAutomaton
 from sonorant.search.graph import SILENT, Graph
@@ -149,6 +150,8 @@ class Decoder:
     def _consume(self, scores: Floats) -> None:
         """Each frame's best score is taken off, which keeps the sums small enough for float32."""
         self._peaks.append(scores.max(axis=0))
+        if not np.isfinite(self._peaks[-1]).all():  # pruning makes indices of scores
+            raise SonorantError("the model gives scores that are no numbers", "Train it again.")
         scores, start = np.subtract(scores, self._peaks[-1], order="C"), self._frame
         while (done := self._frame - start) < scores.shape[1]:
             self._prepare()

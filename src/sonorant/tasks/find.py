@@ -29,6 +29,11 @@ logger = logging.getLogger(__name__)
 INDEX_NAME = ".sonorant-index"
 MOST_TERMS, MOST_HITS = 200, 10_000
 _DATA_SUFFIXES = ".json", ".csv", ".tsv"  # such files are often no transcripts at all
+# Faults of the place where an index is, which building it again would not cure.
+_NOT_DAMAGE = {
+    getattr(sqlite3, f"SQLITE_{name}")
+    for name in ("BUSY", "CANTOPEN", "FULL", "IOERR", "LOCKED", "PERM", "READONLY")
+}
 
 
 @dataclass(frozen=True)
@@ -88,22 +93,22 @@ def find(
                     )
                     raise next(iter(problems), SonorantError("holds no text", remedy, path=folder))
                 matches = best_passages(indexed, terms, rank, top, by_sound=by_sound)
-                passages = indexed.passages(matches)
+                passages, hits = indexed.passages(matches), []
+            for id, (score, sounds_like) in matches.items():
+                name, (suffix, *place) = passages[id]
+                hits.append(Hit(folder / (name + suffix), *place, round(score, 3), sounds_like))  # type: ignore[arg-type,call-arg]
             break
         except sqlite3.Error as error:
-            if retried or error.sqlite_errorcode & 0xFF not in (
-                sqlite3.SQLITE_CORRUPT,
-                sqlite3.SQLITE_NOTADB,
-            ):
+            if retried or getattr(error, "sqlite_errorcode", 0) & 0xFF in _NOT_DAMAGE:
                 remedy = "Make room, or name another place with --index."
                 raise SonorantError(
                     f"the index cannot be used ({error})", remedy, path=path
                 ) from error
             path.unlink()
-    hits = []
-    for id, (score, sounds_like) in matches.items():
-        name, (suffix, *place) = passages[id]
-        hits.append(Hit(folder / (name + suffix), *place, round(score, 3), sounds_like))  # type: ignore[arg-type,call-arg]
+        except (ArithmeticError, LookupError, TypeError, ValueError):
+            if retried:  # SQLite has no checksums, so the first time may be damage that it missed
+                raise
+            path.unlink()
     failures = [p for p in problems if not str(p.path).lower().endswith(_DATA_SUFFIXES)]
     if others := [p for p in problems if p not in failures]:
         logger.warning(
