@@ -11,7 +11,6 @@ import numpy as np
 
 from sonorant.decoding.mixing import mixing_weights
 from sonorant.decoding.opening import open_source
-from sonorant.decoding.resampling import resample
 from sonorant.decoding.source import AudioInfo as AudioInfo
 from sonorant.decoding.source import Block
 from sonorant.errors import SonorantError
@@ -65,7 +64,12 @@ class Audio:
         """The samples of `read`, some seconds at a time."""
         for native_rate, run in groupby(self.stored_blocks(), key=lambda block: block.rate):
             mono = (self._mono(block.samples, channel) for block in run)
-            yield from mono if native_rate == rate else resample(mono, native_rate, rate)
+            if native_rate == rate:
+                yield from mono
+            else:
+                from sonorant.decoding.resampling import resample  # it loads Numba
+
+                yield from resample(mono, native_rate, rate)
 
     def excerpts(
         self, spans: Sequence[tuple[float, float]], rate: int = 16000, *, channel: int | None = None

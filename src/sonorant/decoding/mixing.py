@@ -44,8 +44,8 @@ def _band_energies(samples: Floats, rate: int) -> Doubles:
     count = samples.shape[1] // size
     frames = samples[:, : count * size].reshape(len(samples), count, size)
     low, high = (round(hertz * _FRAME_SECONDS) for hertz in _BAND_HZ)
-    band = np.fft.rfft(frames * np.hanning(size).astype(np.float32))[..., low:high]
-    energies: Doubles = np.square(np.abs(band) / size, dtype=np.float64).sum(axis=2)
+    band = np.fft.rfft(frames * np.hanning(size).astype(np.float32), norm="ortho")[..., low:high]
+    energies: Doubles = np.square(np.abs(band), dtype=np.float64).sum(axis=2) / size
     return energies
 
 

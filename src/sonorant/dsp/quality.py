@@ -82,8 +82,8 @@ def _analyse(samples: Floats, rate: int) -> tuple[Doubles, Doubles]:
     frames = frames.reshape(len(samples), -1, size)
     frames -= frames.mean(axis=2, keepdims=True)
     power = np.square(frames).mean(axis=(0, 2), dtype=np.float64)
-    spectra = np.fft.rfft(frames * np.hanning(size).astype(np.float32))
-    energy = np.square(np.abs(spectra) / size).sum(axis=(0, 1), dtype=np.float64)
+    spectra = np.fft.rfft(frames * np.hanning(size).astype(np.float32), norm="ortho")
+    energy = np.square(np.abs(spectra)).sum(axis=(0, 1), dtype=np.float64) / size
     band = (np.fft.rfftfreq(size, 1 / rate) / _BAND_HZ).astype(int)
     return power, np.bincount(band, energy, _BANDS)[:_BANDS].astype(np.float64)
 
