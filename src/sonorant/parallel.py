@@ -7,6 +7,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cache
 from typing import TypeVar
 
 from threadpoolctl import threadpool_limits
@@ -37,6 +38,7 @@ def parallel_map(
     if getattr(_thread, "is_taken", False):
         yield from map(function, items)
         return
+    _reuse_memory()
     pending: deque[Future[Result]] = deque()
     pool = ThreadPoolExecutor(workers, "sonorant-worker", take_thread)
     try:
@@ -55,6 +57,13 @@ def parallel_map(
 def take_thread() -> None:
     """The other cores are taken already, so this thread's maps run within it."""
     _thread.is_taken = True
+
+
+@cache
+def _reuse_memory() -> None:
+    """glibc keeps freed blocks for reuse only up to the largest size that it has seen freed, and at
+    most 32 MB. Until it has seen a large one, working arrays cost their page faults each time."""
+    bytes(31 << 20)
 
 
 def release_memory() -> None:
