@@ -23,7 +23,8 @@ from sonorant.formats.labels import MlfEntry, mlf_entries, parse_lab
 from sonorant.transcript import Transcript, Utterance, Word
 
 SCRIPT_SUFFIXES = ".scp", ".list", ".lst"
-MOST_WILDCARDS = 10_000  # patterns with one in the file's own name, each tried on each recording
+MOST_WILDCARDS = 10_000  # patterns with one after their start: each is tried on each recording
+_MOST_FOLDERS = 32
 _FIELD = re.compile(r""""([^"]*+)"|'([^']*+)'|(\S+)""")
 _EXTENDED = re.compile(r"(?:([^=]+)=)?(.+?)(?:\[(\d{1,15}), ?(\d{1,15})\])?")
 _LONGEST, _PAUSE = 15.0, 0.2  # seconds of timed labels after which a pause ends an utterance
@@ -35,6 +36,12 @@ class Listed(NamedTuple):
     audio: Audio
     alias: str = ""  # the logical name before `=`
     target: str = ""  # HCopy's second column
+
+
+class _Found(NamedTuple):
+    path: Path
+    entry: MlfEntry
+    contested: bool = False  # by another entry, with other labels
 
 
 def is_script(path: Path) -> bool:
@@ -72,9 +79,9 @@ def _listed(line: str, folder: Path) -> Listed:
     fields = ["".join(parts) for parts in _FIELD.findall(line)]
     if len(fields) <= 2:
         # Of HCopy's source and target, the sound is the better one, while it is there.
-        for field in fields:
+        for index, field in enumerate(fields):
             if entry := _entry(field, folder):
-                return entry._replace(target=fields[1] if fields[1:] else "")
+                return entry._replace(target="".join(fields[index + 1 :]))
     remedy = "Give one path, or a source and a target. Relative ones start here or at the script."
     raise SonorantError(f"there is no file {line[:200]!r}", remedy)
 
@@ -134,67 +141,75 @@ def recordings_of(listed: Sequence[Listed], root: Path | None = None) -> list[Re
 
 
 class Labels:
-    """Master label files, searched by a recording's path as HTK searches them."""
+    """Master label files, searched by a recording's path.
+
+    An entry that names the recording wins over a wildcard. Corpora move, and HTK's labels lie
+    elsewhere than the sound, so folders need to agree only as far as they tell recordings apart.
+    """
 
     def __init__(self, paths: Sequence[Path]) -> None:
         self._paths = paths
-        self._named: defaultdict[str, list[tuple[Path, MlfEntry]]] = defaultdict(list)
-        self._general: list[tuple[re.Pattern[str], Path, MlfEntry]] = []
+        # By the last parts of their patterns: all of them, and fewer.
+        self._whole: dict[tuple[str, ...], _Found] = {}
+        self._endings: dict[tuple[str, ...], _Found] = {}
+        self._general: list[tuple[re.Pattern[str], _Found]] = []
         for path in paths:
             try:
-                entries = mlf_entries(read_text(path))
+                for entry in mlf_entries(read_text(path)):
+                    self._add(_Found(path, entry))
             except SonorantError as error:
                 raise SonorantError(error.cause, error.remedy, path=path) from None
-            for entry in entries:
-                if not {"*", "?"} & set(stem := _key(entry.pattern).name):
-                    self._named[stem].append((path, entry))
-                elif len(self._general) < MOST_WILDCARDS:
-                    pattern = translate(str(_key(entry.pattern)).replace("[", "[[]"))
-                    self._general.append((re.compile(pattern), path, entry))
-                else:
-                    cause = f"has over {MOST_WILDCARDS} patterns with a wildcard in the name"
-                    raise SonorantError(cause, "Name each file.", path=path)
 
-    def transcript(self, recording: Recording, target: str = "") -> tuple[Transcript, Path]:
+    def _add(self, found: _Found) -> None:
+        key = _key(found.entry.pattern)
+        parts = key.parts[key.parts[:1] == ("*",) :][-_MOST_FOLDERS:]
+        if found.entry.folder or {"*", "?"} & set("".join(parts) or "*"):
+            if len(self._general) == MOST_WILDCARDS:
+                raise SonorantError(f"has over {MOST_WILDCARDS} wildcards", "Name each file.")
+            self._general.append((re.compile(translate(str(key).replace("[", "[[]"))), found))
+            return
+        for first in range(len(parts)):
+            table = self._endings if first else self._whole
+            if table.setdefault(parts[first:], found).entry.labels != found.entry.labels:
+                table[parts[first:]] = table[parts[first:]]._replace(contested=True)
+
+    def transcript(
+        self, recording: Recording, target: str = "", *, has_namesake: bool = False
+    ) -> tuple[Transcript, Path]:
         """By the recording's own name, or else by that of HCopy's `target` for it."""
-        path = recording.audio.path
+        path, name = recording.audio.path, recording.name
         assert path
-        own = PurePosixPath(*path.absolute().parts[:-1], f"{recording.name.name}.lab")
-        if recording.name.name != path.stem:
-            own = PurePosixPath("/", f"{recording.name}.lab")
-        for name in filter(None, (str(own), target)):
-            if found := self._find(_key(name), path):
-                return _in_utterances(found[0]), found[1]
+        own = PurePosixPath(path.absolute()) if name.name == path.stem else f"/{name}.lab"
+        fewest = len(name.parts) if has_namesake else 1
+        for key in map(_key, filter(None, (str(own), target))):
+            for found in self._candidates(key, fewest):
+                if found.contested:
+                    cause = f"fits several entries in {found.path}, which differ"
+                    raise SonorantError(cause, "Give it one, with its folder.", path=path)
+                if labelled := _labelled(found, key):
+                    if not labelled[0].text:
+                        raise SonorantError("has no labels but silence", "Add them.", path=path)
+                    return _in_utterances(labelled[0]), labelled[1]
         files = " or ".join(map(str, self._paths))
-        remedy = f'Add its labels there, under "*/{recording.name.name}.lab".'
+        remedy = f'Add its labels there, under "*/{name if has_namesake else name.name}.lab".'
         raise SonorantError(f"has no labels in {files}", remedy, path=path)
 
-    def _find(self, key: PurePosixPath, audio: Path) -> tuple[Transcript, Path] | None:
-        # Corpora move, so of the entries with its name, the one that shares most folders wins.
-        def shared(found: tuple[Path, MlfEntry]) -> tuple[int, int]:
-            theirs = [part for part in _key(found[1].pattern).parts[::-1] if part != "*"]
-            count = _shared([theirs, key.parts[::-1]])
-            return count, count == len(theirs)
+    def _candidates(self, key: PurePosixPath, fewest: int) -> Iterator[_Found]:
+        endings = [key.parts[first:] for first in range(len(key.parts))]
+        yield from (self._whole[parts] for parts in endings if parts in self._whole)
+        yield from (f for rule, f in self._general if rule.match(str(key)) or rule.match(key.name))
+        yield from (self._endings[p] for p in endings if len(p) >= fewest and p in self._endings)
 
-        if named := self._named.get(key.name):
-            best = max(map(shared, named))
-            (path, entry), *rivals = (found for found in named if shared(found) == best)
-            if any(other.labels != entry.labels for _, other in rivals):
-                cause = f"fits {len(rivals) + 1} entries in {path}, which differ"
-                raise SonorantError(cause, "Put its folder in the pattern of its own.", path=audio)
-            if not entry.folder:
-                return entry.transcript(), path
-        general = (
-            (p, e) for rule, p, e in self._general if rule.match(str(key)) or rule.match(key.name)
-        )
-        for path, entry in [*(named or ()), *general]:
-            if not entry.folder:
-                return entry.transcript(), path
-            folder = locate(entry.folder, path.parent)
-            for depth in range(1, len(key.parts) if entry.nested else 2):
-                if os.path.isfile(file := folder / f"{'/'.join(key.parts[-depth:])}.lab"):  # noqa: PTH113
-                    return parse_lab(read_text(file), labels=True), file
-        return None
+
+def _labelled(found: _Found, key: PurePosixPath) -> tuple[Transcript, Path] | None:
+    """An entry's own labels, or those in the folder that it points to."""
+    if not found.entry.folder:
+        return found.entry.transcript(), found.path
+    folder = locate(found.entry.folder, found.path.parent)
+    for depth in range(1, len(key.parts) if found.entry.nested else 2):
+        if os.path.isfile(file := folder / f"{'/'.join(key.parts[-depth:])}.lab"):  # noqa: PTH113
+            return parse_lab(read_text(file), labels=True), file
+    return None
 
 
 def _shared(rows: Sequence[Sequence[str]]) -> int:

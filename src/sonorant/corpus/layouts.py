@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
@@ -55,10 +56,12 @@ def read_any(paths: Sequence[StrPath], *, transcripts: bool = True) -> Corpus:
 def read_pair(audio: StrPath, text: StrPath) -> Corpus:
     """One recording and its transcript, whatever their names; or a script and its labels."""
     sound, words = _existing(audio), _existing(text)
-    if is_mlf(words) and (sound.is_dir() or is_script(sound)):
-        return read_corpus([sound, words])
     recording = Recording(PurePosixPath(sound.stem), sound_or_features(sound), "")
     try:
+        if is_mlf(words) and (
+            sound.is_dir() or is_script(sound) or len(read_recordings(words)) > 1
+        ):
+            return read_corpus([sound, words])
         transcript = read_transcript(words, name=sound.stem, any_name=True)
         return unmixed(Corpus([_transcribed(recording, transcript, words)]))
     except SonorantError as error:
@@ -137,7 +140,9 @@ class _Reader:
         self, listed: list[Listed], labels: Labels | None, root: Path | None = None
     ) -> Corpus:
         corpus, taken = Corpus(), dict[PurePosixPath, Path | None]()
-        for entry, recording in zip(listed, recordings_of(listed, root), strict=True):
+        recordings = recordings_of(listed, root)
+        stems = Counter(name.name for name in {recording.name for recording in recordings})
+        for entry, recording in zip(listed, recordings, strict=True):
             path = recording.audio.path
             assert path
             try:
@@ -145,7 +150,9 @@ class _Reader:
                     raise _clash(path, taken[recording.name])
                 taken[recording.name] = path
                 if labels:
-                    recording = _transcribed(recording, *labels.transcript(recording, entry.target))
+                    has_namesake = stems[recording.name.name] > 1
+                    said = labels.transcript(recording, entry.target, has_namesake=has_namesake)
+                    recording = _transcribed(recording, *said)
                 elif self._transcribed:
                     recording = self._with_text(recording, self._beside(path, recording.name.name))
                 corpus.recordings.append(recording)

@@ -199,7 +199,7 @@ def encode_vectors(
     code = _BASES.index(kind.base) + sum(1 << _BASE_BITS + _QUALIFIERS.index(q) for q in stored)
     count, width = len(vectors) + _SCALE_ROWS * compressed, vectors.shape[1] * (4 >> compressed)
     header = struct.pack(f">{_HEADER}", count, period, width, code)
-    return header + body + (_checksum(body, ">") if checked else b"")
+    return b"".join([header, body, _checksum(body, ">") if checked else b""])
 
 
 def _checksum(body: bytes, order: str) -> bytes:

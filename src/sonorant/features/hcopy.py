@@ -159,6 +159,7 @@ class HCopy:
         return np.delete(vectors, statics.shape[1] - 1, axis=1) if "N" in self.kind else vectors
 
     def _analysed(self, windows: Doubles) -> Array:
+        values: Array
         if self.zmeansource:
             windows -= windows.mean(axis=1, keepdims=True)
         shaped = windows - self.preemcoef * np.hstack([windows[:, :1], windows[:, :-1]])

@@ -161,7 +161,9 @@ def _from_marks(marks: list[Mark]) -> Transcript:
             parts.append((Word(unescaped(labels[-1]), mark.start, mark.end), []))
         if depth == 2 and parts:  # phones, with each word beside its first one
             parts[-1][1].append(Phone(unescaped(labels[0]), mark.start, mark.end))
-    words = [replace(w, end=max(p.end for p in (w, *own)), phones=tuple(own)) for w, own in parts]
+    words = [
+        replace(w, end=max([w.end, *(p.end for p in own)]), phones=tuple(own)) for w, own in parts
+    ]
     return Transcript((Utterance(joined(words), words=tuple(words)),) if words else ())
 
 

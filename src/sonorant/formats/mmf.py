@@ -253,9 +253,8 @@ class _Parser:
 
     def _pass_duration(self) -> None:
         """HTK's own tools do not use it either."""
-        if self._key == "DURATION" or (self._key, self._name) in self._macros.keys() & {
-            ("~d", self._name)
-        }:
+        is_shared = self._key == "~d" and (self._key, self._name) in self._macros
+        if is_shared or self._key == "DURATION":
             self._advance()
 
     def _set_size(self, size: float) -> None:

@@ -51,7 +51,8 @@ def convert(models: HmmSet, silence: str | None = None) -> tuple[Hmms, Gmm]:
     noise = groups.pop(NOISE_LABEL, None)
     phones = sorted(set(groups) - set(quiet))
     contexts = {side for phone in phones for named in groups[phone] for side in named[:2]} - {""}
-    if not 0 < len(phones) <= (most := MOST_IN_CONTEXT if contexts else MOST_PHONES):
+    most = MOST_IN_CONTEXT if contexts else MOST_PHONES
+    if not 0 < len(phones) <= most:
         raise SonorantError(f"there are models for {len(phones)} phones", f"Give 1 to {most}.")
     _report_skips({phone: groups[phone] for phone in phones})
 
@@ -157,7 +158,8 @@ class _Tying:
             lefts[:] = _ABSENT
         if not self._cross_word and place in (Place.ALONE, Place.LAST):
             rights[:] = _ABSENT
-        return table[np.ix_(lefts, rights)]
+        seen: Array = table[np.ix_(lefts, rights)]
+        return seen
 
 
 def _pooled(mixtures: list[Mixture]) -> Mixture:

@@ -10,6 +10,7 @@ from pathlib import Path, PurePosixPath
 import numpy as np
 
 from sonorant.audio import Audio
+from sonorant.corpus.feature_file import sound_or_features
 from sonorant.corpus.layouts import Corpus, Recording, read_corpus, read_pair
 from sonorant.corpus.ledger import file_fingerprint
 from sonorant.errors import SonorantError, UsageError
@@ -184,6 +185,8 @@ def corpus_to_align(
         return read_corpus([source])
     if isinstance(text, os.PathLike) and Path(text).is_dir():
         raise UsageError("is a folder", "Give one corpus, or a recording and its text.", path=text)
+    if isinstance(source, str | os.PathLike):
+        source = sound_or_features(Path(source))
     audio = source if isinstance(source, Audio) else Audio(source, rate)
     if isinstance(text, str) and not _names_a_file(text):
         text = Transcript((Utterance(text),))

@@ -95,7 +95,7 @@ def htk_features(
     )
     outputs = cache(lambda folder: Outputs(folder, "txt", corpus, beside=".new"))
     if output is not None:
-        outputs(output)  # refuses now what cannot be written to
+        outputs(Path(output))  # refuses now what cannot be written to
     if model is not None:
         chosen = suited(load_model(model), corpus.recordings)
         computed = _by_voice(corpus.recordings, chosen.front_end, chosen, channel, jobs)
@@ -118,7 +118,11 @@ def htk_features(
         try:
             if isinstance(found, SonorantError):
                 raise found
-            place = output, recording.name, _SUFFIXES.get(found.kind.split("_")[0], ".fea")
+            place = (
+                Path(output or ""),
+                recording.name,
+                _SUFFIXES.get(found.kind.split("_")[0], ".fea"),
+            )
             if target := targets.get(id(recording)):
                 place = target.parent, PurePosixPath(target.stem), target.suffix
             content = _encoded(found, compress=compress, check=check)

@@ -66,4 +66,4 @@ def with_borrowed_refiner(model: Model) -> Model:
     if isinstance(model.front_end, HtkFrontEnd) and not model.front_end.audio:
         return replace(model, refiner=None)
     like = borrowed(load_model(ENGLISH), PhoneLexicon.of(model.hmms.phones))
-    return replace(model, refiner=like and like.refiner)
+    return replace(model, refiner=like.refiner if like else None)
