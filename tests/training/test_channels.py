@@ -56,6 +56,12 @@ def test_one_corpus_is_refused(toy_folder):
         sonorant.train(toy_folder / "corpus", dictionary=toy_folder / "toy.dict", robust="channels")
 
 
+def test_only_gaussians_are_trained_for_each_corpus(corpora, toy_folder):
+    options = {"dictionary": toy_folder / "toy.dict", "robust": "channels"}
+    with pytest.raises(SonorantError, match="only Gaussians"):
+        sonorant.train(corpora, acoustic="codebook", **options)
+
+
 def test_a_corpus_of_one_word_cannot_have_trees_of_its_own(corpora, toy_folder, tmp_path):
     toy.save(toy.say(["masi"]), tmp_path / "tiny/word")
     options = {"dictionary": toy_folder / "toy.dict", "robust": "channels:trees=own"}
