@@ -47,7 +47,7 @@ class Text:
     ) -> Self:
         """Sentences as they would be spoken. No sentence runs past the end of its line."""
         numbers, spellings = number_fields(plain(text).encode())
-        chunks = Chunks(Tokeniser(language, known or (lambda word: False)), known)
+        chunks = Chunks(Tokeniser(language, known), known)
         read = [*map(chunks.read, spellings), ((), Flag.NONE)]  # the last is for LINE_END
         readings = [words for words, _ in read]
         flags = np.array([bits for _, bits in read], np.uint8)[numbers]
