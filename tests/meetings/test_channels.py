@@ -6,10 +6,12 @@ from conversation import RATE, conversation, save
 from scipy import signal
 
 from sonorant.audio import Audio
+from sonorant.audio_out import write_audio
 from sonorant.decoding.source import Block
 from sonorant.dsp.correlation import at_lags, peak, phase_transform
 from sonorant.errors import SonorantError, UsageError
 from sonorant.meetings.channels import open_channels
+from sonorant.meetings.derived_audio import DerivedAudio
 from sonorant.meetings.kinds import are_close, one_for_each_wearer
 from sonorant.meetings.tracks import read_tracks
 
@@ -131,3 +133,17 @@ def test_refusals(sound, tmp_path):
         opened(sound, names=["a", "b"])
     with pytest.raises(SonorantError, match="absent"):
         open_channels(tmp_path / "absent.wav")
+
+
+def test_too_long_a_file_is_refused_unread(sound, tmp_path, monkeypatch):
+    write_audio(path := tmp_path / "long.wav", [sound[0]], RATE, 1)
+    monkeypatch.setattr("sonorant.meetings.tracks.MOST_HOURS", 1e-3)
+    monkeypatch.delattr(Audio, "stored_blocks")
+    with pytest.raises(SonorantError, match="is longer than"):
+        read_tracks(Audio(path))
+
+
+def test_derived_audio_reads_like_its_samples(sound):
+    derived = DerivedAudio(lambda: np.array_split(sound[0], 7), RATE)
+    assert derived.duration() == sound.shape[1] / RATE
+    assert np.array_equal(derived.read(8000), Audio(sound[0], RATE).read(8000))

@@ -21,6 +21,7 @@ HOP = 160  # samples for each level
 SILENT = -200.0  # decibels: the level of digital silence
 MOST_HOURS = 12
 
+_TRUE_LENGTHS = ".wav", ".flac", ".m4a", ".mp4"  # other headers may only give an estimate
 _TENTH = RATE // 10 // HOP  # levels in a tenth of a second
 _LEAST_CONTRAST = 3.0  # decibels
 _MOST_CLIPPED = 1e-3  # of the samples
@@ -107,9 +108,7 @@ class Track:
     def _append(self, samples: Floats) -> None:
         self._file.write(np.ascontiguousarray(samples).data)
         self.length += len(samples)
-        if self.length > MOST_HOURS * 3600 * RATE:
-            cause = f"is longer than {MOST_HOURS} hours"
-            raise SonorantError(cause, "Cut it into parts.", path=self.audio.path)
+        _check_length(self.audio, self.length / RATE)
 
     def _measure(self) -> None:
         powers, block = [np.zeros(0, np.float32)], 2000 * HOP
@@ -130,6 +129,8 @@ def pooled_levels(levels: Floats, count: int) -> Floats:
 
 def read_tracks(audio: Audio) -> list[Track]:
     """All channels, in one pass over the file."""
+    if audio.path and audio.path.suffix.lower() in _TRUE_LENGTHS:
+        _check_length(audio, audio.info().duration or 0)
     tracks = [Track(audio, index) for index in range(audio.info().channels)]
 
     def converted(track: Track, blocks: Iterable[Block], rate: int) -> Iterator[Floats]:
@@ -158,6 +159,12 @@ def read_tracks(audio: Audio) -> list[Track]:
     if not tracks[0].length:
         raise SonorantError("holds no samples", "Record or export it again.", path=audio.path)
     return tracks
+
+
+def _check_length(audio: Audio, seconds: float) -> None:
+    if seconds > MOST_HOURS * 3600:
+        cause = f"is longer than {MOST_HOURS} hours"
+        raise SonorantError(cause, "Cut it into parts.", path=audio.path)
 
 
 def _copies(blocks: Iterator[Block], count: int) -> list[Iterator[Block]]:

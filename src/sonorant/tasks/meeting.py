@@ -7,6 +7,7 @@ import os
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -19,6 +20,7 @@ from sonorant.dsp.clocks import RATE
 from sonorant.errors import SonorantError, UsageError
 from sonorant.meetings.channels import Channels, open_channels
 from sonorant.meetings.close import close_turns, hear_turns
+from sonorant.meetings.derived_audio import DerivedAudio
 from sonorant.meetings.detector import DEFAULT, Detector, load_detector
 from sonorant.meetings.kinds import are_close, one_for_each_wearer
 from sonorant.meetings.room.pipeline import RoomOptions, room_meeting
@@ -184,9 +186,8 @@ def speakers_of(
     for recording in recordings:
         try:
             audio = recording.audio
-            channels = open_channels(
-                audio if channel is None else Audio(audio.read(channel=channel), RATE)
-            )
+            one = DerivedAudio(partial(audio.blocks, RATE, channel=channel), RATE)
+            channels = open_channels(audio if channel is None else one)
             mics = kind_of(channels, room) if len(channels) > 1 else "room"
             said = take_minutes(
                 channels, mics, hear, detector, room, jobs=jobs, progress=progress
@@ -230,5 +231,5 @@ def _mixed(channels: Channels, mics: str) -> Audio:
     def blocks() -> Iterator[np.ndarray]:
         return (gains @ heard.read(start, start + _MIXED_AT_ONCE) for start in starts)
 
-    scale = 32000 / max(float(np.abs(block).max(initial=1e-9)) for block in blocks())
-    return Audio(np.concatenate([(scale * block).astype(np.int16) for block in blocks()]), RATE)
+    scale = 0.98 / max(float(np.abs(block).max(initial=1e-9)) for block in blocks())
+    return DerivedAudio(lambda: (scale * block for block in blocks()), RATE)

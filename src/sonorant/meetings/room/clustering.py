@@ -52,7 +52,7 @@ class Groups:
         return means
 
     def seat_agreement(self, others: "Groups") -> Doubles:
-        mine, theirs = (np.linalg.norm(x.delays, axis=1) + 1e-12 for x in (self, others))
+        mine, theirs = (np.sqrt(np.vecdot(x.delays, x.delays)) + 1e-12 for x in (self, others))
         cosines: Doubles = self.delays @ others.delays.T / mine[:, None] / theirs
         return cosines
 
@@ -112,8 +112,9 @@ def find_speakers(stretches: Groups, judge: Judge, count: int | None, links: Lin
     """`count` speakers if there are stretches enough, or as many as seem to be there."""
     fewest, most = count or 1, count or MOST_SPEAKERS
     labels = np.arange(len(stretches))
-    for first in range(0, len(stretches), _BATCH):
-        batch = stretches[first : first + _BATCH]
+    firsts = range(0, len(stretches), _BATCH)
+    batches = [stretches[first : first + _BATCH] for first in firsts]
+    for first, batch in zip(firsts, batches, strict=True):
         votes = links.between(np.arange(len(stretches)) - first, len(batch))
         found = _agglomerate(batch, judge, votes, fewest, _BATCH)
         labels[first : first + _BATCH] = first + found
@@ -121,7 +122,7 @@ def find_speakers(stretches: Groups, judge: Judge, count: int | None, links: Lin
     speakers = speakers[np.argsort(-speakers.frames)[:_BATCH]]
     total = stretches.frames.sum()
     for limit in [_BATCH] * _ROUNDS + [most]:
-        labels = judge.odds(stretches, speakers).argmax(axis=1)
+        labels = np.concatenate([judge.odds(batch, speakers).argmax(axis=1) for batch in batches])
         if len(np.unique(labels)) >= min(fewest, len(speakers)):
             speakers, labels = stretches.merged(labels), np.unique(labels, return_inverse=True)[1]
         votes = links.between(labels, len(speakers))

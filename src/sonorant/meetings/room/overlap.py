@@ -23,6 +23,7 @@ _REACHES = 3, 12, 36  # frames on either side, over which cues are pooled
 _CHANGE = 8.0  # the cost of one speaker more or fewer, in log odds
 _VOICE, _VOICE_REACH = 0.25, frames_in(2.0)
 _SUREST = 1e-3
+_BATCH = 4096  # frames
 
 
 def pooled(cues: Mapping[str, Floats], names: Sequence[str]) -> Iterator[Floats]:
@@ -36,9 +37,14 @@ def pooled(cues: Mapping[str, Floats], names: Sequence[str]) -> Iterator[Floats]
             values = np.c_[np.maximum(values - speech @ values, -8), above_noise]
         elif name == "correlation":  # its scale depends on how far apart the microphones are
             values = values / (speech @ values + 1e-6)
-        means = [averaged(values, reach) for reach in _REACHES]
+        means = [_averaged(values, reach) for reach in _REACHES]
         yield from (mean[::STRIDE].copy() for mean in means)
-        yield np.sqrt(averaged(np.square(values - means[1]), _REACHES[1])[::STRIDE])
+        yield np.sqrt(_averaged(np.square(values - means[1]), _REACHES[1])[::STRIDE])
+
+
+def _averaged(values: Array, reach: int) -> Floats:
+    """A column at a time, since the running sums of hours take much memory."""
+    return np.stack([averaged(column, reach) for column in values.T], axis=1)
 
 
 @dataclass(frozen=True)
@@ -48,8 +54,11 @@ class OverlapModel:
 
     def probabilities(self, cues: Mapping[str, Floats]) -> Floats:
         """(frames, 3): that none, one and several are speaking."""
-        frames = np.hstack(list(pooled(cues, self.cues)), dtype=np.float32)
-        posteriors = np.exp(self.network.log_posteriors(frames))
+        columns, parts = list(pooled(cues, self.cues)), []
+        for first in range(0, len(columns[0]), _BATCH):
+            frames = np.hstack([own[first : first + _BATCH] for own in columns], dtype=np.float32)
+            parts.append(np.exp(self.network.log_posteriors(frames)))
+        posteriors: Floats = np.concatenate(parts)
         # The cues are relative to the speech, so without any they would find some in the noise.
         voiceless = ~widened(cues["speech"][:, 0] > _VOICE, _VOICE_REACH)
         posteriors[voiceless[::STRIDE]] = [1, 0, 0]
