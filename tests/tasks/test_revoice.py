@@ -89,14 +89,31 @@ def test_the_output_may_be_a_file_but_not_an_input(tmp_path, run):
     assert np.median(voiced(sonorant.Audio(tmp_path / "new.flac").read())) > 190
 
 
-def test_memory_holds_few_copies_of_the_sound():
-    samples = np.tile(syllables(120, rate=48000)[0], 4)
-    sonorant.revoice(samples[:48000], pitch=150, rate=48000)  # compiles
-    tracemalloc.start()
-    sonorant.revoice(samples, pitch=150, rate=48000)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert peak < 5.5 * samples.nbytes
+def test_memory_does_not_follow_the_length(tmp_path, monkeypatch):
+    monkeypatch.setattr("sonorant.tasks.revoice._PIECE", 3.0)
+    monkeypatch.setattr("sonorant.dsp.voices._TRACT_SAMPLES", 3 * RATE)
+    samples, peaks = syllables(120, rate=48000)[0], []
+    for repeats in 1, 6, 24:  # the first one compiles
+        source = save(tmp_path / str(repeats), np.tile(samples, repeats), rate=48000)
+        tracemalloc.start()
+        sonorant.revoice(source, pitch=150, output=tmp_path / "out", jobs=1)
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+    assert peaks[2] - peaks[1] < 0.4 * 18 * samples.nbytes
+
+
+@pytest.mark.parametrize("rate", [16000, 22050])
+def test_a_long_input_is_converted_in_pieces_as_one_voice(monkeypatch, rate):
+    monkeypatch.setattr("sonorant.tasks.revoice._PIECE", 4.0)
+    low, high = (syllables(hertz, rate=rate)[0] for hertz in (110, 140))
+    samples = np.concatenate([low, low, np.zeros(9 * rate, np.float32), high, high])
+    (same,) = sonorant.revoice(samples, speed=1, rate=rate)
+    assert np.abs(same - samples).max() < 0.01
+    (result,) = sonorant.revoice(samples, pitch=200, rate=rate)
+    assert len(result) == len(samples)
+    assert np.median(voiced(result, rate)) == pytest.approx(200, rel=0.02)
+    first, last = (np.median(voiced(part, rate)) for part in np.array_split(result, 2))
+    assert last / first == pytest.approx(140 / 110, rel=0.03)
 
 
 @pytest.mark.parametrize(

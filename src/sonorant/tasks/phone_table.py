@@ -18,7 +18,7 @@ from sonorant.dsp.pitch import STEP
 from sonorant.errors import SonorantError
 from sonorant.lexicon.phone_labels import is_phone, is_vowel
 from sonorant.lexicon.phones import base_phone, classes_of
-from sonorant.parallel import parallel_map
+from sonorant.parallel import parallel_map, worker_count
 from sonorant.tasks.aligned_corpus import check_fit
 from sonorant.transcript import Phone, Word
 from sonorant.types import Array, Bools, Doubles, Floats, Progress
@@ -85,20 +85,24 @@ def phone_table(
         by_speaker[stretch.speaker].append(stretch)
     tracts = dict(zip(by_speaker, parallel_map(_tract, by_speaker.values(), jobs), strict=True))
 
+    many = len(recordings) >= worker_count(jobs)  # or else the cores share each recording
+
+    def measure(pair: tuple[_Stretch, Floats]) -> tuple[_Stretch, Doubles]:
+        own, samples = pair
+        return own, measure_spans(samples, own.spans, own.vowels, tracts[own.speaker])
+
     def work(own: list[_Stretch]) -> list[tuple[_Stretch, Doubles]] | SonorantError:
         try:
             check_fit(own[0].recording)
-            found = [
-                (s, measure_spans(samples, s.spans, s.vowels, tracts[s.speaker]))
-                for s, samples in _read(own)
-            ]
+            found = list(parallel_map(measure, _read(own), jobs))
         except SonorantError as error:
             return error
         return sorted(found, key=lambda pair: pair[0].span)
 
     measured = []
     progress("Measuring", 0, len(recordings))
-    for done, result in enumerate(parallel_map(work, stretches, jobs), 1):
+    results = parallel_map(work, stretches, jobs) if many else map(work, stretches)
+    for done, result in enumerate(results, 1):
         if isinstance(result, SonorantError):
             failures.append(result)
         else:

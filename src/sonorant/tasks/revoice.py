@@ -2,8 +2,11 @@
 
 import logging
 import os
-from collections.abc import Sequence
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
+from math import inf
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -23,9 +26,11 @@ from sonorant.dsp.intonation import (
 )
 from sonorant.dsp.pitch import STEP
 from sonorant.dsp.psola import psola
-from sonorant.dsp.voices import Segment, Voice, describe, formant_moves, speed_towards
+from sonorant.dsp.segment import cut_at_pauses
+from sonorant.dsp.voices import FormantMoves, Segment, Voice, describe, speed_towards
 from sonorant.errors import SonorantError, UsageError
 from sonorant.lexicon.phone_labels import is_phone, is_vowel
+from sonorant.parallel import parallel_map
 from sonorant.tasks.aligned_corpus import UnalignedError, aligned_corpus, check_fit
 from sonorant.tasks.conversions import Converted, Destination, convert_each
 from sonorant.tasks.phone_table import vowel_names
@@ -39,8 +44,8 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 
 _TARGET_SECONDS = 600.0  # more would tell nothing new
-_LONGEST = 4 * 3600.0
-_FEWEST_FRAMES, _FEWEST_OF_TARGET = 5, 20  # voiced ones
+_PIECE = 60.0  # seconds converted at a time
+_FEWEST_FRAMES, _FEWEST_OF_TARGET, _FEWEST_TO_CORRECT = 5, 20, 200  # voiced ones
 _STRETCHES = 0.5, 2.0  # of the pitch range, unless it is set by hand
 _PITCHES = 50.0, 800.0  # that any frame may be given
 _TRIES, _CLOSE = 4, 0.005
@@ -85,13 +90,14 @@ def revoice(
         if any(example.transcript for example in examples):
             corpus.recordings = _with_phones(corpus.recordings, source, folders, options)
     if examples:
-        target, melody = _target(examples)
+        target, melody = _target(examples, jobs)
         wish = replace(wish, target=target, melody=melody)
 
-    def work(recording: Recording, _: int | None) -> Made:
-        samples = _revoiced(recording, wish, channel)
-        own_rate = recording.audio.info().rate
-        return Made(samples) if output is None else place.sound([samples], own_rate)
+    def work(recording: Recording, jobs: int | None) -> Made:
+        blocks = _revoiced(recording, wish, channel, jobs)
+        if output is None:
+            return Made(np.concatenate(list(blocks)))
+        return place.sound(blocks, recording.audio.info().rate)
 
     batch = place.batch("revoice", (wish, channel), redo=redo)
     return convert_each(work, corpus, batch, "Revoicing", jobs, progress)
@@ -189,9 +195,9 @@ def _segments(recording: Recording) -> list[Segment]:
     ]
 
 
-def _target(examples: list[Recording]) -> tuple[Voice, Intonation]:
+def _target(examples: list[Recording], jobs: int | None) -> tuple[Voice, Intonation]:
     sounds = [next(example.audio.excerpts([(0, _TARGET_SECONDS)], RATE)) for example in examples]
-    voice = describe(zip(sounds, map(_segments, examples), strict=True))
+    voice = describe(zip(sounds, map(_segments, examples), strict=True), jobs)
     if sum(map(np.count_nonzero, voice.tracks)) < _FEWEST_OF_TARGET:
         cause, remedy = "holds too little voiced speech to imitate", "Give a sentence or more."
         raise UsageError(cause, remedy, path=examples[0].audio.path)
@@ -200,42 +206,77 @@ def _target(examples: list[Recording]) -> tuple[Voice, Intonation]:
     return voice, melody._replace(level=standard_level(pitches, melody.level))
 
 
-def _revoiced(recording: Recording, wish: _Wish, channel: int | None) -> Floats:
-    audio, segments = recording.audio, _segments(recording)
-    heard, rate = (
-        next(audio.excerpts([(0, _LONGEST + 1)], RATE, channel=channel)),
-        audio.info().rate,
-    )
-    if len(heard) > _LONGEST * RATE:
-        raise SonorantError(f"lasts over {_LONGEST / 3600:.0f} hours", "Split it.", path=audio.path)
-    voice = describe([(heard, segments)])
-    if np.count_nonzero(hertz := voice.tracks[0]) < _FEWEST_FRAMES:
+def _revoiced(
+    recording: Recording, wish: _Wish, channel: int | None, jobs: int | None
+) -> Iterator[Floats]:
+    """The voice is measured as a whole, and then converted piece by piece."""
+    audio, rate = recording.audio, recording.audio.info().rate
+    voice, starts, segments = _described(recording, channel, jobs)
+    if np.count_nonzero(whole := np.concatenate(voice.tracks)) < _FEWEST_FRAMES:
         raise SonorantError("holds no voiced speech", "Check the recording.", path=audio.path)
-    samples = heard if rate == RATE else audio.read(rate, channel=channel)
-    del heard
-    # A step is a whole number of samples, so at some rates it is not quite that of the analysis.
-    hop = round(STEP * rate)
-    frames = (np.arange(-(-len(samples) // hop)) + 0.5) * hop / (STEP * rate)
-    frames = np.minimum(frames.astype(int), len(hertz) - 1)
-
-    if (goal := wish.formants or wish.target or 1) != 1:
-        places, moves = formant_moves(voice, segments, goal)
-        samples = shift_formants(samples, rate, hertz[frames], places[frames], moves[frames])
-    own = intonation([hertz], contoured=wish.melody is not None or wish.contour is not None)
-    wanted = wish.intonation(own)
+    own = intonation([whole], contoured=wish.melody is not None or wish.contour is not None)
+    ends = np.cumsum([len(hertz) for hertz in voice.tracks])
+    factors = np.split(pitch_factors(whole, own, wish.intonation(own)), ends[:-1])
     speed = wish.speed or (speed_towards(voice, wish.target) if wish.target else 1.0)
-    factors = pitch_factors(hertz, own, wanted)[frames]
-    level = wanted.level if wish.pitch or wish.melody else None
-    result = _at_level(samples, rate, hertz[frames], factors, speed, level)
-    result /= max(result.max(initial=1), -result.min(initial=0))
-    return result
+    goal = wish.formants or wish.target or 1
+    moves = None if goal == 1 else FormantMoves(voice, goal)
+    fewest = _FEWEST_TO_CORRECT if len(starts) > 1 else _FEWEST_FRAMES
+
+    def convert(piece: tuple[int, Floats]) -> Floats:
+        number, samples = piece
+        hertz = voice.tracks[number]
+        # A step is a whole number of samples, so at some rates it is not quite the analysis's.
+        hop = round(STEP * rate)
+        frames = (np.arange(-(-len(samples) // hop)) + 0.5) * hop / (STEP * rate)
+        frames = np.minimum(frames.astype(int), len(hertz) - 1)
+        if moves:
+            places, shifts = moves.along(len(hertz), segments[number])
+            samples = shift_formants(samples, rate, hertz[frames], places[frames], shifts[frames])
+        wanted, level = (factors[number] * hertz)[hertz > 0], None
+        if (wish.pitch or wish.melody) and len(wanted) >= fewest:
+            level = float(np.median(wanted))
+        return _at_level(samples, rate, hertz[frames], factors[number][frames], speed, level)
+
+    pieces = audio.excerpts(list(pairwise([*starts, inf])), rate, channel=channel)
+    return _within_full_scale(parallel_map(convert, enumerate(pieces), jobs))
+
+
+def _described(
+    recording: Recording, channel: int | None, jobs: int | None
+) -> tuple[Voice, list[float], list[list[Segment]]]:
+    """The voice, with a track for each piece; and each piece's start, and phones from there."""
+    phones = sorted(_segments(recording), key=lambda phone: phone.start)
+    times, starts, segments = [phone.start for phone in phones], [], []
+
+    def pieces() -> Iterator[tuple[Floats, list[Segment]]]:
+        blocks = recording.audio.blocks(RATE, channel=channel)
+        for start, samples in cut_at_pauses(blocks, RATE, longest=_PIECE):
+            own = phones[
+                bisect_left(times, start) : bisect_left(times, start + len(samples) / RATE)
+            ]
+            starts.append(start)
+            segments.append([p._replace(start=p.start - start, end=p.end - start) for p in own])
+            yield samples, segments[-1]
+        if not starts:  # less than one sample at this rate
+            yield np.zeros(1, np.float32), []
+
+    return describe(pieces(), jobs), starts, segments
+
+
+def _within_full_scale(pieces: Iterator[Floats]) -> Iterator[Floats]:
+    """From a piece that would clip on, all are turned down."""
+    peak = 1.0
+    for samples in pieces:
+        peak = max(peak, float(np.abs(samples).max(initial=0)))
+        yield samples / np.float32(peak)
 
 
 def _at_level(
     samples: Floats, rate: int, hertz: Floats, factors: Array, speed: float, level: float | None
 ) -> Floats:
     """Resynthesis changes which frames sound voiced, so the median is measured and put right."""
-    best, least, known = samples, np.inf, np.where(hertz > 0, hertz, np.median(hertz[hertz > 0]))
+    usual = np.median(hertz[hertz > 0]) if hertz.any() else _PITCHES[0]
+    best, least, known = samples, np.inf, np.where(hertz > 0, hertz, usual)
     for _ in range(_TRIES):
         bounded = np.clip(factors * known, *_PITCHES) / known
         result = psola(samples, rate, pitch=bounded, duration=1 / speed, hertz=hertz)
@@ -244,7 +285,6 @@ def _at_level(
         error = np.log(standard_level(standard_pitches(result, rate), level) / level)
         if abs(error) < least:
             best, least = result, abs(error)
-        del result  # an hour of sound may take most of a gigabyte
         if least < _CLOSE:
             break
         factors = factors * np.exp(-error)
