@@ -69,3 +69,29 @@ def wav_copy(corpus: Path, target: Path) -> Path:
             write_wav(copy.with_suffix(".wav"), decode(audio))
             shutil.copyfile(label, copy)
     return target
+
+
+def speech(labels: list[Path], seconds: float) -> tuple[np.ndarray, str]:
+    """A corpus's Opus files end to end, until they last so long, and their text."""
+    sounds, texts = [], []
+    for label in labels:
+        sounds.append(decode(label.with_suffix(".opus")))
+        texts.append(label.read_text().strip().lower())
+        if sum(map(len, sounds)) >= seconds * RATE:
+            break
+    return np.concatenate(sounds), "\n".join(texts)
+
+
+def encode(path: Path, samples: np.ndarray, rate: int, channels: int = 1) -> None:
+    """Write samples at 16 kHz, or rows of them, at another rate and as the extension says."""
+    rows = np.atleast_2d(samples).astype(np.float32)
+    layouts = None, "mono", "stereo"
+    with av.open(str(path), "w") as container:
+        codec = {".m4a": "aac"}.get(path.suffix, path.suffix[1:])
+        stream = container.add_stream(codec, rate, layout=layouts[channels])
+        for start in range(0, rows.shape[1], 10 * RATE):
+            block = rows[:, start : start + 10 * RATE].copy()
+            frame = av.AudioFrame.from_ndarray(block, "fltp", layouts[len(rows)])
+            frame.rate = RATE
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode(None))
