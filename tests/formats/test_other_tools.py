@@ -76,6 +76,7 @@ FORMS = {
     "SubRip named .txt": ("txt", SRT),
     "YouTube's SBV": ("sbv", "0:00:01.500,0:00:02.000\nHi there\n\n0:00:03.000,0:00:04.000\n42"),
     "what Whisper prints": ("txt", "[00:01.5 --> 00:02.0]  Hi there\n[00:03.0 --> 00:04.0]  42"),
+    "text beside times": ("txt", "00:01.5 --> 00:02.0 Hi there\n00:03.0 --> 00:04.0 line:0 42"),
     "Whisper's milliseconds": ("tsv", "start\tend\ttext\n1500\t2000\tHi there\n3000\t4000\t42\n"),
     "Whisper's JSON": ("json", json.dumps({"segments": SEGMENTS})),
     "SegLST": ("json", json.dumps(SESSION)),
@@ -83,7 +84,7 @@ FORMS = {
     "chronological TextGrid": ("TextGrid", CHRONOLOGICAL),
     "TextGrid named .txt": ("txt", CHRONOLOGICAL),
     "alternatives": ("stm", "a 1 unknown 1.5 2 { Hi / Ho } { @ / uh } there\na 1 unknown 3 4 42"),
-    "numbered in ELAN": ("eaf", elan({"A": ["s.1", "s.2"], "ft": "xy", "text": ["Hi there", "42"]})),
+    "ELAN references": ("eaf", elan({"A": ["s.1", "s.2"], "ft": "xy", "text": ["Hi there", "42"]})),
     "a blank parent in ELAN": ("eaf", elan({"A": ["", ""], "transcription": ["Hi there", "42"]})),
     "ELAN with a dependent copy": ("eaf", elan({"default": ["Hi there", "42"], "orth": "xy"})),
 }  # fmt: skip
@@ -124,6 +125,11 @@ def test_names_in_a_calls_captions_are_not_said(read, names):
     transcript = read("srt", cues(*(f"{name}: yes" for name in names)))
     said = [(u.speaker, u.text) for u in transcript.utterances]
     assert said == [(name.strip("[]"), "yes") for name in names]
+
+
+@pytest.mark.parametrize("text", ["Say: heed\nSay: hid", "10:30 --> 11:00 coffee\nthen talks"])
+def test_plain_text_that_resembles_captions_stays_whole(read, text):
+    assert read("txt", text).text == " ".join(text.split())
 
 
 def test_quotation_marks_in_unquoted_cells_join_no_rows(read):

@@ -12,10 +12,12 @@ from sonorant.transcript import Transcript, Utterance
 
 # Word processors turn the arrow into a dash. Whisper prints [times] and the text on one line.
 _TIMES = re.compile(
-    r"\s*+\[?(-?\d++:[\d:.,]++)\s*+(?:[-–—]{1,3} ?>|→)\s*+(-?\d++:[\d:.,]++)(?:\](?P<text>.*))?"
+    r"\s*+\[?(-?\d++:[\d:.,]++)(?:\s*+-->|(?<=[.,]\d{3})\s*+(?:[-–—]{1,3} ?>|→))"
+    r"\s*+(-?\d++:[\d:.,]++)\]?(?:\s++(?i:[a-z]++|[XY][12]):\S++)*+(?P<text>.*)"
     r"|(\d+:\d\d:\d\d\.\d{3}),(\d+:\d\d:\d\d\.\d{3})\s*$"
 )
 _BROKEN_TIMES = re.compile(r"\d:\d\d\S{0,9} *+-->|--> *+\d++:\d")
+_EXACT_TIME = re.compile(r"[\s\[\d:]++[.,]\d")  # unlike a time of day
 _NOT_A_CUE = re.compile(r"(?:NOTE|STYLE|REGION)(?:\s|$)")
 _BREAK = re.compile(r"<br ?/?>|\\N", re.IGNORECASE)
 _ENTITY = re.compile(r"&#?\w{1,32};")
@@ -27,7 +29,7 @@ _MARKUP = re.compile(
 )
 # Later words of a name are not in lower case, unlike those of "She said:".
 _NAME = re.compile(r"\[?([^\W\d][\w.'-]*(?: [^\Wa-z][\w.'-]*){0,2})\]?: ")
-_ANY_NAME = re.compile(r"\[?([^:\]]{1,60})\]?: ")  # as people call themselves in a video call
+_ANY_NAME = re.compile(r"\[?([^:\]]{1,60})\]?: ")  # in a video call's captions, every cue has one
 _DIALOGUE_DASH = re.compile(r"^(?:[-–]\s|>>)")
 
 Cue = tuple[tuple[float, float], list[str]]
@@ -36,7 +38,8 @@ Cue = tuple[tuple[float, float], list[str]]
 def looks_like_captions(text: str) -> bool:
     """Whether one of its first lines has a cue's times."""
     lines = text[:500].strip().split("\n")
-    return lines[0].startswith("WEBVTT") or any(map(_TIMES.match, lines[:3]))
+    timed = filter(_TIMES.match, lines[:3])
+    return lines[0].startswith("WEBVTT") or any(map(_EXACT_TIME.match, timed))
 
 
 def parse_captions(text: str) -> Transcript:
@@ -47,19 +50,26 @@ def parse_captions(text: str) -> Transcript:
         for speaker, marked in zip(parts[::2], parts[1::2], strict=True):
             if said := _plain(marked):
                 utterances.append(Utterance(said, start, end, _unescaped(speaker).strip()))
-    return Transcript(with_speakers(sorted(utterances, key=lambda utterance: utterance.start)))
+    utterances.sort(key=lambda utterance: utterance.start)
+    callers = [_ANY_NAME.match(utterance.text) for utterance in utterances]
+    if all(callers) and 2 * len({match[1] for match in callers if match}) <= len(callers):
+        return Transcript(_named(utterances, callers))
+    return Transcript(with_speakers(utterances))
 
 
 def with_speakers(utterances: list[Utterance]) -> tuple[Utterance, ...]:
-    """`Name:` starts a speaker's turn, if a file opens with one and has several, or if every
-    utterance has one and they recur."""
-    matches = [_ANY_NAME.match(utterance.text) for utterance in utterances]
-    if not matches or not matches[0] or any(utterance.speaker for utterance in utterances):
+    """`Name:` starts a speaker's turn, in a file that opens with one and has several."""
+    matches = [_NAME.match(utterance.text) for utterance in utterances]
+    if len({match[1] for match in matches if match}) < 2 or not matches[0]:
         return tuple(utterances)
-    if not all(matches) or 2 * len({match[1] for match in matches if match}) > len(matches):
-        matches = [_NAME.match(utterance.text) for utterance in utterances]
-        if not matches[0] or len({match[1] for match in matches if match}) < 2:
-            return tuple(utterances)
+    return _named(utterances, matches)
+
+
+def _named(
+    utterances: list[Utterance], matches: list[re.Match[str] | None]
+) -> tuple[Utterance, ...]:
+    if any(utterance.speaker for utterance in utterances):
+        return tuple(utterances)
     named, speaker = [], ""
     for utterance, match in zip(utterances, matches, strict=True):
         speaker = match[1] if match else speaker
@@ -109,7 +119,8 @@ def _cues(text: str) -> Iterator[Cue]:
     for (at, match), stop in zip(heads, [*(at for at, _ in heads[1:]), len(lines)], strict=False):
         body = _body(lines[at + 1 : stop], webvtt=webvtt, last=stop == len(lines))
         start, end = match.group(1, 2) if match[1] else match.group(4, 5)
-        yield span(start, end, at + 1), [match["text"], *body] if match["text"] else body
+        said = (match["text"] or "").strip()
+        yield span(start, end, at + 1), [said, *body] if said else body
 
 
 def _body(lines: list[str], *, webvtt: bool, last: bool) -> list[str]:

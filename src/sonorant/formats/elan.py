@@ -20,7 +20,7 @@ from sonorant.transcript import Mark, Tier, Transcript, Word
 _POINT, _DETAIL = "point", "detail"
 _NOT_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 # Toolbox, FLEx and their templates number the utterances on one tier and spell them on another.
-_REFERENCE_TIER = re.compile(r"(?<![a-z])(?:ref|id|segnum)(?![a-z])", re.IGNORECASE)
+_REFERENCE_TIER = re.compile(r"(?<![a-z])(?:ref|segnum)(?![a-z])", re.IGNORECASE)
 _TEXT_TIER = re.compile(
     r"(?<![a-z])(?:te?xt?|orth\w*|trs|transcri\w+|utterances?)(?![a-z])", re.IGNORECASE
 )

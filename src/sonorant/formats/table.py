@@ -87,7 +87,8 @@ class _Node:
     def holds(self, part: "_Node") -> bool:
         own, other = self.item, part.item
         return (
-            own.speaker == other.speaker and own.start <= (other.start + other.end) / 2 <= own.end
+            other.speaker in ("", own.speaker)
+            and own.start <= (other.start + other.end) / 2 <= own.end
         )
 
 

@@ -229,16 +229,11 @@ def read_dictionary(path: StrPath) -> Dictionary:
         is_prose = (is_lone & is_word)[ids]
         if is_prose[starts + widths - 1].mean() > 0.4 and 4 * len(set(spellings)) < 3 * len(lines):
             raise SonorantError("the words seem to come after their phones", _LAYOUT, path=path)
-        whole = np.flatnonzero((widths - columns == 1) & is_lone[ids[starts + widths - 1]])
-        if len(whole) > 0.8 * len(lines):  # unless each word is a unit that is named after it
-            units = (symbols[ids[starts[row] + widths[row] - 1]].lower() for row in whole)
-            foreign = [
-                row
-                for row, unit in zip(whole, units, strict=True)
-                if len(spellings[row]) > 2 and spellings[row].lower() not in unit
-            ]
-            if len(foreign) > len(lines) / 2:
-                refuse(np.array(foreign), "has no spaces between its phones")
+        lasts = ids[starts + widths - 1]
+        if len(whole := np.flatnonzero((widths - columns == 1) & is_lone[lasts])) > len(lines) / 2:
+            unspaced = [row for row in whole if _is_unspaced(spellings[row], symbols[lasts[row]])]
+            if len(unspaced) > len(lines) / 2:
+                refuse(np.array(unspaced), "has no spaces between its phones")
         titled = 2 * is_prose[: widths[0]].sum() >= widths[0] and is_prose.mean() < 0.1
         if titled and not _MARKER.fullmatch(symbols[ids[0]]):
             refuse(owners[:1], "seems to start a title, which needs # and a space before it")
@@ -265,6 +260,12 @@ def read_dictionary(path: StrPath) -> Dictionary:
         cause = f"it has {len(dictionary.phones)} different phones, and the limit is {MAX_PHONES}"
         raise SonorantError(cause, _LAYOUT, path=path)
     return dictionary
+
+
+def _is_unspaced(word: str, phone: str) -> bool:
+    """Of a word's only phone, which no other word has. It may be a unit for the whole word."""
+    named = word.lower() in phone.lower() or any(map(str.isdigit, phone))
+    return min(len(word), len(phone)) > 2 and not named
 
 
 def _tidied(text: str) -> str:
