@@ -27,7 +27,7 @@ _REMEDY = "Open it in Praat and save it as a text file."
 class _Text:
     def __init__(self, text: str) -> None:
         self._text, self._at = text, 0
-        self._values = [value for value in _VALUE.findall(text) if value[0] != "!"]
+        self._values: list[str] = [value for value in _VALUE.findall(text) if value[0] != "!"]
 
     def more(self) -> bool:
         return self._at < len(self._values)
