@@ -5,6 +5,7 @@ import shutil
 
 import numpy as np
 import toy
+from htk_files import mlf
 from manual import ROOT
 from media import encode
 
@@ -30,6 +31,7 @@ def furnish(folder):
         path.write_text(path.read_text().replace("sh", "š"), encoding="utf-8")
     _sounds(folder)
     _texts(folder)
+    _htk_corpus(folder)
     aligned = sonorant.align(EXAMPLES, output=folder / "corrected")
     entries = {
         f"{word.text.strip('.,').lower()} {' '.join(phone.label for phone in word.phones)}\n"
@@ -82,6 +84,12 @@ def _sounds(folder):
     table = turns.mean(axis=1)
     encode(folder / "table.wav", noisy(table))
     encode(folder / "array.wav", noisy(np.column_stack([table, np.roll(table, 3)])))
+
+
+def _htk_corpus(folder):
+    labels = sorted(folder.glob("corpus/*/*.lab"))
+    (folder / "train.scp").write_text("\n".join(str(p.with_suffix(".opus")) for p in labels))
+    (folder / "words.mlf").write_text(mlf({f"*/{p.name}": p.read_text().split() for p in labels}))
 
 
 def _texts(folder):

@@ -11,7 +11,7 @@ from scipy.special import logsumexp
 
 import sonorant
 from sonorant.acoustic.gmm import Gmm
-from sonorant.corpus.layouts import find_audio
+from sonorant.corpus.layouts import find_audio, read_corpus
 from sonorant.errors import UsageError
 from sonorant.features.hcopy import HCopy
 from sonorant.formats.mmf import read_definitions, read_model_list
@@ -190,6 +190,10 @@ def test_a_real_model_aligns_real_speech(data, run, tmp_path):
     ).failures
     scores = sonorant.score_boundaries(data / "timit/reference/faem0", tmp_path / "o")
     assert scores.phones.mean_ms < 16
+    first = read_corpus([data / "timit/corpus/faem0"]).recordings[0]
+    samples, text = first.audio.read(), first.transcript
+    loud, faint = (sonorant.align(g * samples, text, rate=16000, model=model)[0] for g in (5, 0.1))
+    assert [w.start for w in loud.words] == pytest.approx([w.start for w in faint.words], abs=0.03)
     original, again = read_definitions([folder / "hmmdefs"]), sonorant.htk_export(model, tmp_path)
     again = read_definitions([again["hmmdefs"]])
     assert again.kind == original.kind

@@ -28,4 +28,5 @@ COMPENSATIONS = {
     "enhancement": "model.enhancing:Enhancing",
     "combination": "model.combination:Combining",
     "predictive": "model.prediction:Prediction",
+    "levelling": "model.levelling:Levelling",
 }

@@ -12,7 +12,7 @@ from sonorant.choices import check_exists
 from sonorant.corpus.recording import Corpus
 from sonorant.decoding.htk import TICKS
 from sonorant.errors import UsageError
-from sonorant.features.htk import HtkFrontEnd, for_files
+from sonorant.features.htk import HtkFrontEnd, for_files, log_energies
 from sonorant.features.htk_config import read_config, render_config
 from sonorant.features.normalise import Voice
 from sonorant.formats.mmf import HmmSet, read_definitions, read_model_list, render_definitions
@@ -21,6 +21,7 @@ from sonorant.lexicon.lexicon import build_lexicon
 from sonorant.lexicon.phone_lexicon import PhoneLexicon
 from sonorant.model.file import ENGLISH, load_model, save_model
 from sonorant.model.from_htk import convert, plain_phone
+from sonorant.model.levelling import LOUD_PERCENTILE, Levelling
 from sonorant.model.model import Model
 from sonorant.model.pauses import Pauses
 from sonorant.model.to_htk import export
@@ -80,6 +81,10 @@ def htk_import(
     }
     phones = PhoneLexicon.of(hmms.phones)
     model = Model(front_end, voice, projection, hmms, scorer, scorer, phones, Pauses(), about=about)
+    if front_end.audio and "Z" not in models.kind:
+        spoken = scorer.means[scorer.states > hmms.noise_state]
+        level = np.percentile(log_energies(spoken, models.kind), LOUD_PERCENTILE)
+        model = replace(model, compensation=Levelling(float(level)))
     model = with_borrowed_refiner(_with_words(model, dictionary, language, silence))
     if output is not None:
         save_model(model, output)
