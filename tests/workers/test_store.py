@@ -24,7 +24,8 @@ def test_values_stay_in_memory_up_to_the_budget_and_freed_room_is_used_again():
     assert store.keep(second, 60).load() is second
 
 
-def test_every_value_comes_back_whole_while_others_come_and_go():
+def test_every_value_comes_back_whole_while_others_come_and_go(monkeypatch):
+    monkeypatch.setattr("sonorant.workers.store._LARGE", 100_000)
     store = Store(0)
 
     def churn(seed):
@@ -38,6 +39,16 @@ def test_every_value_comes_back_whole_while_others_come_and_go():
         return kept.load()["large"].flags.writeable  # or kernels would be compiled again
 
     assert all(parallel_map(churn, range(2), 2))
+
+
+def test_an_array_outlives_its_place_and_cannot_change_it():
+    store = Store(0)
+    kept = store.keep(np.ones(1 << 21), 1)
+    kept.load()[:] = 3
+    array = kept.load()
+    del kept
+    other = store.keep(np.zeros(1 << 21), 1)
+    assert (array == 1).all() and not other.load().any()
 
 
 def test_the_file_does_not_grow_when_values_are_replaced_and_has_no_name(tmp_path, monkeypatch):

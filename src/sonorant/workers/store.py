@@ -1,30 +1,25 @@
 """Keep values in memory up to a budget, and on disk beyond it."""
 
 import logging
+import mmap
 import os
 import pickle
 import tempfile
 import threading
 import weakref
 from collections import defaultdict
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from functools import cached_property
 from math import inf
-from pathlib import Path
-from typing import IO, Any, Generic, NamedTuple, TypeVar
-
-import numpy as np
+from typing import IO, Generic, NamedTuple, TypeVar
 
 from sonorant.errors import SonorantError
-from sonorant.types import Array
 
 Value = TypeVar("Value")
 
 logger = logging.getLogger(__name__)
 
-_LARGE = 1 << 20  # bytes in an array that goes to the file without a copy
-_ROOMY = Path("/var/tmp")  # /tmp is often memory itself
+_LARGE = 8 << 20  # bytes in an array that is mapped, not copied: each takes a file descriptor
+_ROOMY = "/var/tmp"  # /tmp is often memory itself
 
 
 class Kept(Generic[Value]):
@@ -40,17 +35,24 @@ class Kept(Generic[Value]):
         return self._size
 
 
-class _Spilled(Kept[Value]):
-    def __init__(self, read: Callable[[], Value], size: int) -> None:
-        self._read, self._size = read, size
-
-    def load(self) -> Value:
-        return self._read()
-
-
 class _Extent(NamedTuple):
     start: int
     length: int
+
+
+class _Spilled(Kept[Value]):
+    def __init__(self, store: "Store", extents: list[_Extent], size: int) -> None:
+        """The first extent is a pickle, and the others are its large arrays."""
+        self._store, self._extents, self._size = store, extents, size
+
+    def load(self) -> Value:
+        rest, *arrays = (self._store.mapped(extent, self) for extent in self._extents)
+        value: Value = pickle.loads(rest, buffers=arrays)
+        return value
+
+
+class _Mapping(mmap.mmap):
+    owner: object  # whose place must not be given to another while it is mapped
 
 
 class Store:
@@ -61,7 +63,7 @@ class Store:
         self._room, self._end = budget, 0
         self._free: defaultdict[int, list[int]] = defaultdict(list)  # starts, by capacity
         self._lock = threading.RLock()  # the garbage collector may free a value at any time
-        self._folder = os.environ.get("TMPDIR") or (_ROOMY if os.access(_ROOMY, os.W_OK) else None)
+        self._folder = _temporary_folder()
 
     def keep(self, value: Value, size: int) -> Kept[Value]:
         """`size` is roughly its bytes."""
@@ -82,42 +84,45 @@ class Store:
 
         rest = memoryview(pickle.dumps(value, 5, buffer_callback=is_small))
         extents = [self._write(part) for part in (rest, *arrays)]
-
-        def read() -> Any:
-            rest, *arrays = map(self._read, extents)
-            return pickle.loads(rest.data, buffers=arrays)
-
-        spilled: Kept[Value] = _Spilled(read, size)
+        spilled: Kept[Value] = _Spilled(self, extents, size)
         weakref.finalize(spilled, self._release, 0, extents)
         return spilled
+
+    def mapped(self, extent: _Extent, owner: object) -> memoryview:
+        """Writable, or kernels would be compiled again; but no change reaches the file."""
+        skip = extent.start % mmap.ALLOCATIONGRANULARITY
+        options = {"offset": extent.start - skip, "access": mmap.ACCESS_COPY}
+        mapping = _Mapping(self._file.fileno(), skip + extent.length, **options)
+        mapping.owner = owner
+        return memoryview(mapping)[skip:]
 
     def __reduce__(self) -> tuple[type["Store"], tuple[()]]:
         return Store, ()  # a cluster's workers spill for themselves
 
     @cached_property
     def _file(self) -> IO[bytes]:
-        logger.info("The features outgrow their memory, so the rest go to %s.", self._where())
+        logger.info("The features outgrow their memory, so the rest go to %s.", self._folder)
         file = tempfile.TemporaryFile(dir=self._folder)  # noqa: SIM115
         weakref.finalize(self, file.raw.close)
         return file
 
     def _write(self, data: memoryview) -> _Extent:
-        with self._access():
-            if free := self._free[capacity := _capacity(len(data))]:
-                start = free.pop()
-            else:
-                start, self._end = self._end, self._end + capacity
-            self._file.seek(start)
-            self._file.write(data)
-            self._file.flush()
+        try:
+            with self._lock:
+                if free := self._free[capacity := _capacity(len(data))]:
+                    start = free.pop()
+                else:
+                    start, self._end = self._end, self._end + capacity
+                self._file.seek(start)
+                self._file.write(data)
+                self._file.flush()
+        except OSError as error:
+            raise SonorantError(
+                f"cannot keep the features here: {error.strerror}",
+                "Make room, set TMPDIR to a folder with more, or raise --memory.",
+                path=self._folder,
+            ) from None
         return _Extent(start, len(data))
-
-    def _read(self, extent: _Extent) -> Array:
-        data = np.empty(extent.length, np.uint8)
-        with self._access():
-            self._file.seek(extent.start)
-            self._file.readinto(data)  # type: ignore[attr-defined]
-        return data
 
     def _release(self, size: int, extents: list[_Extent]) -> None:
         with self._lock:
@@ -125,20 +130,10 @@ class Store:
             for start, length in extents:
                 self._free[_capacity(length)].append(start)
 
-    @contextmanager
-    def _access(self) -> Iterator[None]:
-        try:
-            with self._lock:
-                yield
-        except OSError as error:
-            raise SonorantError(
-                f"cannot keep the features here: {error.strerror}",
-                "Make room, set TMPDIR to a folder with more, or raise --memory.",
-                path=self._where(),
-            ) from None
 
-    def _where(self) -> str:
-        return str(self._folder or tempfile.gettempdir())
+def _temporary_folder() -> str:
+    roomy = _ROOMY if os.access(_ROOMY, os.W_OK) else None
+    return os.environ.get("TMPDIR") or roomy or tempfile.gettempdir()
 
 
 def _capacity(length: int) -> int:
