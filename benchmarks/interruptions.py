@@ -37,6 +37,9 @@ COMMANDS = {
     "units": "units corpus -o {} --dictionary an4.dict",
     "lm train": "lm train text.txt -o {}/my.arpa",
     "lm prune": "lm prune an4.arpa -o {}/my.arpa --max-ngrams 300",
+    "lm mix": "lm mix an4.arpa an4.arpa -o {}/my.arpa --weights 0.5,0.5",
+    "htk features": "htk features corpus -o {} --model an4.model",
+    "htk export": "htk export an4.model -o {}",
     "find": "find enter corpus --index {}/index",
 }
 # Their files hold timings, or a database's pages. They must be there, and the last run must work.

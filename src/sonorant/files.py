@@ -116,14 +116,14 @@ _WRITING_ERRORS: dict[int | None, type[SonorantError]] = {
 def atomic_write(path: StrPath) -> Iterator[Path]:
     """Yield a temporary path beside `path`, which takes its place if the block succeeds."""
     target = Path(path)
-    writer = f"{_machine()}-{os.getpid()}-{next(_numbers)}"
-    temporary = target.parent / f".sonorant-draft-{writer}"
+    folder, writer = target.parent, f"{_machine()}-{os.getpid()}-{next(_numbers)}"
+    temporary = folder / f".sonorant-draft-{writer}"
     try:
-        if target.is_char_device() or target.is_block_device() or target.is_fifo():
+        if os.access(target, os.F_OK) and not (target.is_file() or target.is_dir()):
             raise UsageError("is a device or a pipe", "Name a file.", path=path)
-        if not target.parent.is_dir():
-            target.parent.mkdir(parents=True, exist_ok=True)
-        _sweep(target.parent)
+        if not folder.is_dir():
+            folder.mkdir(parents=True, exist_ok=True)
+        _sweep(folder)
         try:
             _drafts.add(temporary)
             yield temporary

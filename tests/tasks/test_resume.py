@@ -81,7 +81,16 @@ def align(corpus, out, toy_model):
 
 @pytest.mark.parametrize(
     "command",
-    ["align", "transcribe", "segment", "assess", "enhance", "revoice", "sinusoids_encode"],
+    [
+        "align",
+        "transcribe",
+        "segment",
+        "assess",
+        "enhance",
+        "revoice",
+        "sinusoids_encode",
+        "htk_features",
+    ],
 )
 def test_a_stopped_run_ends_as_a_whole_one(command, corpus, out, toy_model, tmp_path):
     options = {
@@ -90,6 +99,7 @@ def test_a_stopped_run_ends_as_a_whole_one(command, corpus, out, toy_model, tmp_
         "segment": {"model": toy_model, "formats": "textgrid,csv"},
         "assess": {"model": toy_model},
         "revoice": {"speed": 1.2},
+        "htk_features": {"model": toy_model},
     }.get(command, {}) | {"jobs": 1}
     task, source = getattr(sonorant, command), corpus / ("" if command == "align" else "a")
     whole = task(source, output=tmp_path / "whole", **options)

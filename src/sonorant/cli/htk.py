@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import sonorant
-from sonorant.cli.common import Channel, Dictionary, Jobs, Language, from_zero
+from sonorant.cli.common import Channel, Dictionary, Jobs, Language, Redo, from_zero
 from sonorant.cli.tally import finish_batch
 from sonorant.cli.terminal import progress_bars, say
 
@@ -87,6 +87,7 @@ def features(
     ] = None,
     compress: Annotated[bool, typer.Option("--compress", help="As SAVECOMPRESSED does.")] = False,
     channel: Channel = None,
+    redo: Redo = False,
     jobs: Jobs = None,
 ) -> None:
     """Write feature files, as HCopy does, and print their paths as a script."""
@@ -100,6 +101,7 @@ def features(
             model=model,
             compress=compress,
             channel=from_zero(channel),
+            redo=redo,
             jobs=jobs,
             progress=progress,
         )

@@ -8,6 +8,7 @@ from sonorant.choices import check_exists
 from sonorant.corpus.layouts import read_corpus
 from sonorant.corpus.recording import Corpus, Recording
 from sonorant.errors import SonorantError, UsageError
+from sonorant.files import NoRoomError
 from sonorant.lexicon.lexicon import split_language
 from sonorant.scoring.comparison import Condition, Run, labels, with_significance
 from sonorant.tasks.batch import Outputs
@@ -137,7 +138,7 @@ def _run_all(
         try:
             runs[i] = experiment.run(system, condition, conditions[condition])
             logger.info("%s; %s: %.2f%% word error", label, condition, runs[i].wer)
-        except ClusterLost:
+        except (ClusterLost, NoRoomError):
             raise
         except Exception as error:  # whatever one method does, the others' results must survive
             logger.debug("%s failed", label, exc_info=True)

@@ -15,9 +15,12 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from sonorant.audio import Audio
+from sonorant.corpus.recording import Recording
+from sonorant.transcript import Transcript
 from sonorant.version import __version__
 
-_PLAIN = str, int, float, type(None), np.generic, PurePath, type
+# Those whose repr says all.
+_PLAIN = str, int, float, type(None), PurePath, type, Transcript, np.generic
 _models: WeakKeyDictionary[Any, str] = WeakKeyDictionary()  # they are large, and never change
 
 
@@ -43,11 +46,13 @@ def fingerprint(*values: Any) -> str:
 
 
 def _parts(value: Any) -> Any:
+    if isinstance(value, Recording):
+        return repr([v for v in vars(value).values() if v is not value.audio]), value.audio
     if isinstance(value, Audio):
         if value.path is None:
             return type(value), [*map(fingerprint, value.stored_blocks())]
         limits = [(k, v) for k, v in vars(value).items() if k[0] != "_" and isinstance(v, int)]
-        return type(value), stamp(value.path), limits  # it may be a part of its file
+        return repr((type(value), stamp(value.path), limits))  # it may be a part of its file
     if hasattr(value, "state"):
         return _model(value)
     if isinstance(value, Mapping):
@@ -86,7 +91,7 @@ def stamp(source: Any) -> Any:
     """
     if not isinstance(source, str | os.PathLike):
         return source
-    path = Path(source)
+    path = source if isinstance(source, Path) else Path(source)
     try:
         status = path.stat()
     except (OSError, ValueError):
@@ -94,7 +99,8 @@ def stamp(source: Any) -> Any:
     if not stat.S_ISREG(status.st_mode):  # a pipe never gives the same twice
         return str(path) if stat.S_ISDIR(status.st_mode) else os.urandom(16)
     times = status.st_mtime_ns, status.st_ctime_ns
-    return str(path), str(path.absolute()), status.st_size, status.st_ino, *times
+    start = "" if path.is_absolute() else os.getcwd()  # noqa: PTH109
+    return start, str(path), status.st_size, status.st_ino, *times
 
 
 @cache

@@ -1,8 +1,9 @@
 """Read and write HTK's feature files."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, partial
+from itertools import chain
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
@@ -33,14 +34,18 @@ from sonorant.model.file import load_model
 from sonorant.model.model import Model
 from sonorant.model.to_htk import scored_kind
 from sonorant.parallel import parallel_map
-from sonorant.tasks.batch import Converted, Outputs
+from sonorant.tasks.batch import Content, Converted, Outputs
+from sonorant.tasks.fingerprint import stamp
 from sonorant.tasks.htk_corpus import suited
-from sonorant.tasks.pieces import Piece, map_by_voice
+from sonorant.tasks.lots import lots_of
+from sonorant.tasks.pieces import Piece, map_by_lot
+from sonorant.tasks.resume import Batch, Lot, Made, made_each
 from sonorant.types import Array, Floats, Progress, StrPath, no_progress, path_list
 
 USUAL_KIND = "MFCC_0_D_A"
 _SUFFIXES = {"MFCC": ".mfc", "PLP": ".plp", "FBANK": ".fbk", "MELSPEC": ".fbk"}
 _PIECE_FRAMES = 6000
+_BESIDE = ".new"
 
 
 class HtkFeatures(NamedTuple):
@@ -76,6 +81,7 @@ def htk_features(
     model: StrPath | Model | None = None,
     compress: bool = False,
     channel: int | None = None,
+    redo: bool = False,
     jobs: int | None = None,
     progress: Progress = no_progress,
 ) -> Converted[Path]:
@@ -85,23 +91,23 @@ def htk_features(
     of the front end that `features` names; or the vectors that a `model` scores. Without an
     `output` folder, they go where a script's second column says.
     Inputs that fail do not stop the others: they are in the result's `failures`.
+    Those that an earlier run finished in the folder are passed over, unless `redo`.
     """
     if sum(given is not None for given in (config or kind, features, model)) > 1:
         raise UsageError("the features are named twice", "Give --config, --features or --model.")
-    corpus, targets = _inputs(path_list(source), has_folder=output is not None)
-    results, settings = (
-        Converted[Path](failures=corpus.problems),
-        read_config(config) if config else {},
-    )
-    outputs = cache(lambda folder: Outputs(folder, "txt", corpus, beside=".new"))
-    if output is not None:
-        outputs(Path(output))  # refuses now what cannot be written to
+    corpus = _inputs(path_list(source), has_folder=output is not None)
+    outputs = _Targets(corpus) if output is None else Outputs(output, "txt", corpus, beside=_BESIDE)
+    settings = read_config(config) if config else {}
+    sources = stamp(config), kind, features, stamp(model), compress, channel
+    batch = Batch("htk features", outputs, sources, redo=redo, remember=output is not None)
+    lots: list[Lot] = [[recording] for recording in corpus.recordings]
     if model is not None:
         chosen = suited(load_model(model), corpus.recordings)
-        computed = _by_voice(corpus.recordings, chosen.front_end, chosen, channel, jobs)
+        lots = batch.unfinished(lots_of(corpus.recordings, jobs))
+        computed = _by_voice(lots, chosen.front_end, chosen, channel, jobs)
     elif features is not None:
-        front_end = choose("features", features, FRONT_ENDS)
-        computed = _by_voice(corpus.recordings, front_end, None, channel, jobs)
+        front_end, lots = choose("features", features, FRONT_ENDS), batch.unfinished(lots)
+        computed = _by_voice(lots, front_end, None, channel, jobs)
     else:
         kind = kind or settings.get("targetkind", USUAL_KIND)
         # As in HCopy, a recording keeps its own rate unless the configuration names one.
@@ -109,46 +115,52 @@ def htk_features(
         analysis = replace(analysis, targetkind=str(Kind.parse(kind)).replace("_N", ""))
         replace(analysis, rate=settings.get("rate", 48_000)).check()
         copy = partial(_as_hcopy, analysis, settings.get("rate"), channel)
-        computed = zip(corpus.recordings, parallel_map(copy, corpus.recordings, jobs), strict=True)
+        recordings = list(chain.from_iterable(lots := batch.unfinished(lots)))
+        computed = zip(recordings, parallel_map(copy, recordings, jobs), strict=True)
     compress, check = (
         compress or settings.get("savecompressed", False),
         settings.get("savewithcrc", False),
     )
-    for done, (recording, found) in enumerate(computed, 1):
-        try:
-            if isinstance(found, SonorantError):
-                raise found
-            place = (
-                Path(output or ""),
-                recording.name,
-                _SUFFIXES.get(found.kind.split("_")[0], ".fea"),
-            )
-            if target := targets.get(id(recording)):
-                place = target.parent, PurePosixPath(target.stem), target.suffix
-            content = _encoded(found, compress=compress, check=check)
-            results.append(outputs(place[0]).save(*place[1:], content))
-        except SonorantError as error:
-            path = error.path or recording.audio.path
-            results.failures.append(SonorantError(error.cause, error.remedy, path=path))
-        progress("Computing features", done, len(corpus.recordings))
-    return results
+
+    def made(recording: Recording, found: HtkFeatures) -> Made:
+        suffix = _SUFFIXES.get(found.kind.split("_")[0], ".fea")
+        return Made(None, {suffix: _encoded(found, compress=compress, check=check)})
+
+    batch.keep_all(made_each(made, computed), lots, "Computing features", progress)
+    return batch.gathered(Converted[Path](failures=corpus.problems))
 
 
-def _inputs(paths: list[StrPath], *, has_folder: bool) -> tuple[Corpus, dict[int, Path]]:
-    """With the targets, by the identity of their recordings."""
+class _Targets(Outputs):
+    """Each file goes to the path that is its name, in whatever folder."""
+
+    def __init__(self, corpus: Corpus) -> None:
+        super().__init__(None, "txt", corpus)
+        self.folder = Path()
+        self._outputs = cache(lambda folder: Outputs(folder, "txt", corpus, beside=_BESIDE))
+
+    def save_all(
+        self, name: PurePosixPath, contents: Mapping[str, Content], when_ready: object = None
+    ) -> dict[str, Path]:
+        outputs, stem = self._outputs(Path(name.parent)), PurePosixPath(name.stem)
+        return {key: outputs.save(stem, name.suffix, content) for key, content in contents.items()}
+
+
+def _inputs(paths: list[StrPath], *, has_folder: bool) -> Corpus:
+    """Without a folder, each recording's name is its target's path."""
     if has_folder:
-        return find_audio(paths), {}
+        return find_audio(paths)
     corpus = Corpus()
     scripts = [Path(path) for path in paths if is_script(Path(path))]
     listed = [entry for script in scripts for entry in read_script(script, corpus.problems)]
     if len(scripts) < len(paths) or not all(entry.target for entry in listed):
         remedy = "Name a folder with -o, or give a script with a source and a target on each line."
         raise UsageError("the features have no place to go", remedy)
-    corpus.recordings = recordings_of(listed)
     targets = [Path(entry.target) for entry in listed]
     if len(set(targets)) < len(targets):
         raise UsageError("the script names a target twice", "Give each source its own.")
-    return corpus, dict(zip(map(id, corpus.recordings), targets, strict=True))
+    for recording, target in zip(recordings_of(listed), targets, strict=True):
+        corpus.recordings.append(replace(recording, name=PurePosixPath(target.as_posix())))
+    return corpus
 
 
 def _as_hcopy(
@@ -171,7 +183,7 @@ def _as_hcopy(
 
 
 def _by_voice(
-    recordings: Sequence[Recording],
+    lots: Sequence[Lot],
     front_end: FrontEnd,
     model: Model | None,
     channel: int | None,
@@ -195,7 +207,7 @@ def _by_voice(
         frames = [front_end(piece.samples) for piece in pieces]
         return normalise(frames, model.voice) if model else frames
 
-    for recording, pieces in map_by_voice(recordings, split, work, jobs):
+    for recording, pieces in map_by_lot(lots, split, work, jobs):
         if isinstance(pieces, SonorantError):
             yield recording, pieces
             continue

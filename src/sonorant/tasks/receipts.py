@@ -6,6 +6,8 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import is_dataclass
 from functools import cache
+from hashlib import sha256
+from operator import attrgetter
 from pathlib import Path
 from types import UnionType
 from typing import Any, NamedTuple, get_args, get_origin, get_type_hints
@@ -14,9 +16,8 @@ import numpy as np
 
 from sonorant.corpus.ledger import file_fingerprint
 from sonorant.errors import SonorantError
-from sonorant.files import atomic_write
+from sonorant.files import unwritable
 from sonorant.tasks.batch import Saved
-from sonorant.tasks.fingerprint import fingerprint
 
 RECEIPTS_NAME = ".sonorant-done"
 
@@ -34,6 +35,7 @@ class Receipts:
 
     def __init__(self, folder: Path, command: str, kind: type | None = None) -> None:
         self._folder, self._command, self._kind = folder, command, kind
+        self._home, self._made = folder / RECEIPTS_NAME, False
 
     def find(self, name: object, key: str) -> Receipt | None:
         """None unless it has this key, and its files are as they were written."""
@@ -57,8 +59,14 @@ class Receipts:
             for s in saved
         ]
         text = json.dumps([key, files, result, failure], default=_plain, separators=(",", ":"))
-        with atomic_write(self._path(name)) as temporary:
-            temporary.write_bytes(text.encode())
+        path = self._path(name)
+        try:  # in place, since half a receipt counts as none
+            if not self._made:
+                path.parent.mkdir(parents=True, exist_ok=True)
+                self._made = True
+            path.write_bytes(text.encode())
+        except OSError as error:
+            raise unwritable(path, error) from error
 
     def _is_intact(self, path: str, expected: str, wanted: str) -> bool:
         """A result that went beside a user's file belongs in its place once that is gone."""
@@ -66,17 +74,24 @@ class Receipts:
         return same and (path == wanted or os.path.lexists(self._folder / wanted))
 
     def _inside(self, path: Path) -> str:
-        return path.relative_to(self._folder).as_posix()
+        return "/".join(path.parts[len(self._folder.parts) :])
 
     def _path(self, name: object) -> Path:
         # Hidden too, so that a search for outputs by pattern passes over it.
-        return self._folder / RECEIPTS_NAME / f".{fingerprint(self._command, str(name))}"
+        return (
+            self._home / f".{sha256(ascii((self._command, str(name))).encode()).hexdigest()[:32]}"
+        )
 
 
 def _plain(value: Any) -> Any:
-    if is_dataclass(value):
-        return [getattr(value, name) for name in value.__dataclass_fields__]
-    return value.item() if isinstance(value, np.generic) else os.fspath(value)
+    return _writer(value.__class__)(value)
+
+
+@cache
+def _writer(kind: Any) -> Callable[[Any], Any]:
+    if is_dataclass(kind):
+        return attrgetter(*kind.__dataclass_fields__)
+    return np.generic.item if issubclass(kind, np.generic) else os.fspath
 
 
 @cache

@@ -100,6 +100,7 @@ class Batch:
             if isinstance(made, Made):
                 self._save(entry, made)
                 return
+            made.path = made.path or recording.audio.path
             # Trying it again would cost its whole lot, so only what may pass is tried again.
             if entry.pooled and not isinstance(made, UnreadableError):
                 self._record(entry, made, [])
