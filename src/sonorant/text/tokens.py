@@ -27,6 +27,10 @@ class Token:
     readings: tuple[Reading, ...]  # ways to say it in normalised words, likeliest first; () if none
     fragment: bool = False  # broken off, as in "wor-"
 
+    def __reduce__(self) -> tuple[object, ...]:
+        """Several times quicker than a dataclass's own, and a spilled corpus has millions."""
+        return Token, (self.text, self.readings, self.fragment)
+
     @property
     def likeliest(self) -> tuple[str, ...]:
         """The words that were most likely said: none for a noise or a fragment."""

@@ -15,6 +15,7 @@ from sonorant.training.shard import Shard
 _FEWEST_WINS = 2
 _LEAST_SHARE = 0.1
 _PRIOR = 2.0  # uses' worth of pull towards the dictionary's own probabilities
+_WORD_STARTS = {int(Place.FIRST), int(Place.ALONE)}
 
 
 Usage = tuple[Counter[tuple[str, tuple[str, ...]]], Junctions, Junctions]
@@ -32,7 +33,7 @@ def usage_in(shard: Shard) -> Usage:
         ):
             if unit == PAUSE:
                 paused = True
-            elif place in (Place.FIRST, Place.ALONE):
+            elif place in _WORD_STARTS:
                 _, word, phones, guessed = text.spoken[owner]
                 if phones and not guessed:
                     said[word, phones] += 1
