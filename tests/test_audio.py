@@ -182,9 +182,10 @@ def test_telephone_samples_are_as_ffmpeg_reads_them_and_a_cut_shows(tmp_path, co
     assert "cut short" in audio.faults[0]
 
 
-def test_24_bits_in_32_are_not_guessed_at(tmp_path):
-    (tmp_path / "a.wav").write_bytes(wav(bytes(8), bits=24, stride=4))
-    with pytest.raises(SonorantError, match="32-bit slots"):
+@pytest.mark.parametrize(("bits", "stride", "cause"), [(24, 4, "32-bit slots"), (64, 8, "64-bit")])
+def test_an_unknown_full_scale_is_not_guessed_at(tmp_path, bits, stride, cause):
+    (tmp_path / "a.wav").write_bytes(wav(bytes(8), bits=bits, stride=stride))
+    with pytest.raises(SonorantError, match=cause):
         Audio(tmp_path / "a.wav").read()
 
 

@@ -53,6 +53,9 @@ def ffmpeg_source(file: BinaryIO, path: Path, report: Report) -> Iterator[Source
                 report(f"only the first of its {len(streams)} audio tracks is read")
             duration = container.duration / av.time_base if container.duration else None
             codec = stream.codec_context
+            if codec.name.startswith("pcm_s64"):  # as SciPy saves plain integers, of any scale
+                cause = "has 64-bit integer samples, whose full scale is not known"
+                raise SonorantError(cause, "Save it with 16-bit or float samples.", path=path)
             info = AudioInfo(codec.sample_rate, codec.channels, duration)
             yield Source(info, _blocks(container, stream, file, report))
     except av.FFmpegError as error:
