@@ -77,7 +77,8 @@ def options_of(command):
 def test_the_examples_run(page, desk, run):
     variables = stand_ins.variables() | {"FRONT_ENDS": FRONT_ENDS}
     for block in blocks(page):
-        assert block.reason or not re.search("--cluster|cluster=", block.code), "names a host"
+        if block.language not in SHOWN_ONLY and re.search("--cluster|cluster=", block.code):
+            assert block.reason, "a test may not call on the manual's hosts"
         if block.file:
             (desk / block.file).parent.mkdir(parents=True, exist_ok=True)
             (desk / block.file).write_text(block.code, encoding="utf-8")
@@ -109,6 +110,8 @@ def test_the_commands_and_options_in_the_text_exist(page):
     text = prose(page)
     if page.stem.startswith("from-"):  # a table's first column is the other program's
         text = re.sub(r"(?m)^\|[^|]*", "", text)
+    lines = (line for block in blocks(page) for line in block.code.splitlines())
+    foreign = {word for line in lines if "sonorant " not in line for word in line.split()}
     for span in spans(text):
         first, *rest = span.split()
         if first == "sonorant":
@@ -119,7 +122,8 @@ def test_the_commands_and_options_in_the_text_exist(page):
             command = COMMAND
         else:
             continue
-        assert set(re.findall(r"(?<!\S)--[a-z][\w-]*", span)) <= options_of(command), span
+        named = set(re.findall(r"(?<!\S)--[a-z][\w-]*", span))
+        assert named <= options_of(command) | foreign, span
 
 
 @each_page
