@@ -8,7 +8,7 @@ import pytest
 from fuzzing import binary_textgrid
 
 from sonorant.errors import SonorantError
-from sonorant.formats.registry import read_transcript
+from sonorant.formats.registry import read_transcript, render
 from sonorant.formats.rttm import parse_rttm
 
 TWO = [("", 1.5, 2, "Hi there"), ("", 3, 4, "42")]
@@ -130,6 +130,10 @@ def test_names_in_a_calls_captions_are_not_said(read, names):
 @pytest.mark.parametrize("text", ["Say: heed\nSay: hid", "10:30 --> 11:00 coffee\nthen talks"])
 def test_plain_text_that_resembles_captions_stays_whole(read, text):
     assert read("txt", text).text == " ".join(text.split())
+
+
+def test_a_label_of_control_characters_makes_no_cue(read):
+    assert render(read("txt", "2.0\t3.0\t\x13\n"), "srt", name="a") == ""
 
 
 def test_quotation_marks_in_unquoted_cells_join_no_rows(read):

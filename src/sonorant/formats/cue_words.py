@@ -17,7 +17,7 @@ _OPENING = re.compile(r"[«“‘„(\[¿¡]+")
 
 def shown_words(utterance: Utterance, duration: float | None) -> list[Mark]:
     """The space-separated words with their punctuation, less passages that were not spoken."""
-    words = [word for word in utterance.words if word.text.strip()]
+    words = [word for word in utterance.words if _printable(word.text)]
     text = _printable(utterance.text or " ".join(word.text for word in words))
     tokens = _tokens(text)
     if not words:

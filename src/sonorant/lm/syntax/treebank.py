@@ -91,7 +91,7 @@ def parse_trees(text: str, *, path: StrPath | None = None) -> list[Tree]:
                 raise malformed(token.start(), "a closing bracket has no opening one")
             label, start, children = opened.pop()
             if not children:
-                raise malformed(start, f"({label}) is empty")
+                raise malformed(start, f"({label[:40]}) is empty")
             (opened[-1][2] if opened else trees).append(Tree(_category(label), tuple(children)))
         elif tag:
             (opened[-1][2] if opened else trees).append(Tree(_category(tag), word=word))
