@@ -6,6 +6,7 @@ FOLDER holds the Penn Phonetics Lab Forced Aligner's `hmmdefs`, `macros` and `co
 """
 
 import argparse
+import shutil
 from dataclasses import asdict, replace
 from pathlib import Path
 from time import process_time
@@ -16,6 +17,7 @@ import sonorant
 from sonorant.corpus.layouts import read_transcripts
 from sonorant.lexicon.dictionary import read_dictionary
 
+HELD_OUT = "fapb0", "fbcg1", "madd0", "mbgt0"
 CONFIG = "TARGETKIND = MFCC_0_D_A\nWINDOWSIZE = 250000\nNUMCHANS = 26\nSAVECOMPRESSED = T\n"
 
 
@@ -25,10 +27,18 @@ def boundaries(data: Path, work: Path, p2fa: Path | None) -> None:
     if p2fa:
         models["p2fa"] = sonorant.htk_import(p2fa, config=p2fa / "config")
     models |= {f"{name}, frames only": replace(m, refiner=None) for name, m in models.items()}
+    held_out = work / "held-out"
+    for speaker in HELD_OUT:
+        shutil.copytree(data / "timit/reference" / speaker, held_out / speaker, dirs_exist_ok=True)
     for name, model in {**models, "bundled": "english"}.items():
         results = sonorant.align(corpus, model=model, output=work / name, jobs=1)
-        scores = sonorant.score_boundaries(data / "timit/reference", work / name)
-        report(name, {"failed": len(results.failures), **asdict(scores)})
+        report(name, {"failed": len(results.failures)})
+        for part, reference in (("all", data / "timit/reference"), ("other four", held_out)):
+            scores = sonorant.score_boundaries(reference, work / name)
+            report(part, {"words": asdict(scores.words), "phones": asdict(scores.phones)})
+        if isinstance(model, sonorant.Model) and model.refiner:
+            test = wav_copy(data / "an4/test", work / "test")
+            report("an4", word_errors(data, test, model, work / "heard" / name))
 
 
 def write_mlf(corpus: Path, path: Path, dictionary: Path | None = None) -> Path:

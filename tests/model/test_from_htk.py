@@ -67,6 +67,11 @@ def test_whole_word_models_keep_all_their_states(caplog):
     assert "lose their skips: two" in caplog.text
 
 
+def test_a_phone_may_end_like_a_place():
+    look_up = converted({"sil": chain([0]), "t": chain([1]), "t_S": chain([2])})
+    assert [look_up("", phone, "", Place.ALONE)[0] for phone in ("t", "t_S")] == [(1,), (2,)]
+
+
 def test_silence_must_be_found():
     with pytest.raises(SonorantError, match="--silence"):
         converted({"hush": chain([0]), "a": chain([1])})

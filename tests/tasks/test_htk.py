@@ -65,6 +65,20 @@ def test_a_model_of_feature_files_works_on_them_and_on_audio(htk, on_features, n
     check_hearing(htk / name, on_features)
 
 
+def test_training_on_them_goes_on_after_an_interruption(htk, toy_folder, on_features, tmp_path):
+    def interrupt(stage, done, total):
+        if "transform" in stage:
+            raise KeyboardInterrupt
+
+    corpus, features = [htk / "train.scp", htk / "words.mlf"], f"htk:config={htk / 'config'}"
+    options = {"dictionary": toy_folder / "toy.dict", "features": features}
+    with pytest.raises(KeyboardInterrupt):
+        sonorant.train(corpus, tmp_path / "m", progress=interrupt, **options)
+    assert (tmp_path / "m.checkpoint").exists()
+    sonorant.train(corpus, tmp_path / "m", **options)
+    assert (tmp_path / "m").read_bytes() == (htk / "a.model").read_bytes()
+
+
 def test_phone_labels_train_a_model_of_phones(htk, run, tmp_path):
     corpus, model = [htk / "train.scp", htk / "phones.mlf"], tmp_path / "m"
     assert run("train", *corpus, "-o", model)[0] == 0

@@ -24,7 +24,7 @@ from sonorant.transcript import Transcript, Utterance, Word
 
 SCRIPT_SUFFIXES = ".scp", ".list", ".lst"
 MOST_WILDCARDS = 10_000  # patterns with one after their start: each is tried on each recording
-_MOST_FOLDERS = 32
+_MOST_FOLDERS, _LONGEST_PATH = 32, 4096
 _FIELD = re.compile(r""""([^"]*+)"|'([^']*+)'|(\S+)""")
 _EXTENDED = re.compile(r"(?:([^=]+)=)?(.+?)(?:\[(\d{1,15}), ?(\d{1,15})\])?")
 _LONGEST, _PAUSE = 15.0, 0.2  # seconds of timed labels after which a pause ends an utterance
@@ -161,7 +161,9 @@ class Labels:
                 raise SonorantError(error.cause, error.remedy, path=path) from None
 
     def _add(self, found: _Found) -> None:
-        key = _key(found.entry.pattern)
+        if len(pattern := found.entry.pattern) > _LONGEST_PATH:
+            raise SonorantError(f"{pattern[:40]!r}... is too long for a path", "Correct it.")
+        key = _key(pattern)
         parts = key.parts[key.parts[:1] == ("*",) :][-_MOST_FOLDERS:]
         if found.entry.folder or {"*", "?"} & set("".join(parts) or "*"):
             if len(self._general) == MOST_WILDCARDS:

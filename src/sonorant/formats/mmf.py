@@ -91,6 +91,8 @@ def read_model_list(path: Path, hmms: dict[str, Hmm]) -> dict[str, Hmm]:
                 cause = f"line {number}: there is no model {line.strip()[:40]!r}"
                 raise SonorantError(cause, "Give the list that goes with these models.", path=path)
             listed[logical] = hmms[physical]
+    if not listed:
+        raise SonorantError("lists no models", "Give a name on each line.", path=path)
     return listed
 
 

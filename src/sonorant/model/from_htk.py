@@ -42,9 +42,12 @@ def plain_phone(label: str) -> str:
 def convert(models: HmmSet, silence: str | None = None) -> tuple[Hmms, Gmm]:
     """`silence` names the model that becomes the pause, if it has no usual name."""
     groups: defaultdict[str, list[_Named]] = defaultdict(list)
-    for name, hmm in models.hmms.items():
-        left, centre, right = split_contexts(name)
-        phone = plain_phone(centre)
+    names = [split_contexts(name) for name in models.hmms]
+    # A few such endings are part of a phone's name, as in X-SAMPA's t_S.
+    placed = {"_B", "_E"} <= {centre[-2:] for _, centre, _ in names}
+    plain = plain_phone if placed else str
+    for (left, centre, right), hmm in zip(names, models.hmms.values(), strict=True):
+        phone = plain(centre)
         groups[phone].append(_Named(left, right, centre[len(phone) :], hmm))
     quiet = [name for name in groups if name == silence or is_pause(name)]
     pause = _pause(groups, quiet, silence)
@@ -58,7 +61,7 @@ def convert(models: HmmSet, silence: str | None = None) -> tuple[Hmms, Gmm]:
 
     units = {phone: unit for unit, phone in enumerate(phones, FIRST_PHONE)}
     units |= dict.fromkeys(quiet, PAUSE)
-    units = {label: units.get(plain_phone(label), -1) for label in contexts} | {"": _ABSENT}
+    units = {label: units.get(plain(label), -1) for label in contexts} | {"": _ABSENT}
     tying = _Tying(units, FIRST_PHONE + len(phones), cross_word=PAUSE in units.values())
     roots = [tying.roots(phone, groups[phone]) for phone in phones]
 

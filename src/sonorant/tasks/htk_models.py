@@ -170,7 +170,7 @@ def _with_words(
     model: Model, path: StrPath | None, language: str | None, silence: str | None
 ) -> Model:
     if path is not None:
-        entries = _in_plain_phones(read_dictionary(path), silence)
+        entries = _in_own_phones(read_dictionary(path), model.hmms.phones, silence)
         phones_like(model, entries, path)  # before the work of learning to guess
         return with_lexicon(model, build_lexicon((), dictionary=entries, language=language))
     english = load_model(ENGLISH)
@@ -182,10 +182,11 @@ def _with_words(
     return replace(model, lexicon=replace(model.lexicon, language=language))
 
 
-def _in_plain_phones(entries: Dictionary, silence: str | None) -> Dictionary:
-    if silence not in entries.phones and all(plain_phone(p) == p for p in entries.phones):
+def _in_own_phones(entries: Dictionary, own: Sequence[str], silence: str | None) -> Dictionary:
+    """Without silence, and without the suffixes that say where in its word a phone stands."""
+    plain = {p: p if p in own else plain_phone(p) for p in entries.phones if p != silence}
+    if tuple(plain.values()) == entries.phones:
         return entries
-    plain = {phone: plain_phone(phone) for phone in entries.phones if phone != silence}
     return Dictionary(
         {
             word: [
