@@ -100,7 +100,8 @@ def _expansions(coding: int) -> Array:
         level = -((16 * step + 8 + 256 * (segment > 0)) << np.maximum(segment - 1, 0))
     else:
         level = ((8 * step + 132) << segment) - 132
-    return np.where(codes & 128, -level, level).astype(np.int16)
+    samples: Array = np.where(codes & 128, -level, level).astype(np.int16)
+    return samples
 
 
 def _samples_follow(file: BinaryIO, size: int) -> bool:
