@@ -1,24 +1,20 @@
-"""ELAN's annotation files (.eaf)."""
+"""Read ELAN's annotation files (.eaf)."""
 
 import re
 from collections.abc import Iterator
 from itertools import groupby
-from math import ceil
 from pathlib import PurePosixPath
-from typing import Any
 from urllib.parse import unquote
 from xml.etree.ElementTree import Element, ParseError, fromstring
 
 from sonorant.errors import SonorantError
 from sonorant.formats.fields import MAX_SECONDS
-from sonorant.formats.tier_names import Role, is_speech, role_of, tier_name
+from sonorant.formats.tier_names import is_speech
 from sonorant.formats.tiers_in import from_tiers
-from sonorant.formats.tiers_out import Row, tidy, to_rows
-from sonorant.transcript import Mark, Tier, Transcript, Word
+from sonorant.transcript import Mark, Tier, Transcript
 
-# Linguistic types. ELAN has no points, so they last a millisecond on a tier of their own type.
-_POINT, _DETAIL = "point", "detail"
-_NOT_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+# A linguistic type. ELAN has no points, so they last a millisecond on a tier of their own type.
+POINT = "point"
 # Toolbox, FLEx and their templates number the utterances on one tier and spell them on another.
 _REFERENCE_TIER = re.compile(r"(?<![a-z])(?:ref|segnum)(?![a-z])", re.IGNORECASE)
 _TEXT_TIER = re.compile(
@@ -101,7 +97,7 @@ def _tiers(document: Element, origin: float) -> Iterator[Tier]:
         return spans[key]
 
     for tier in document.iterfind("TIER"):
-        points = tier.get("LINGUISTIC_TYPE_REF") == _POINT
+        points = tier.get("LINGUISTIC_TYPE_REF") == POINT
         labelled = [
             (span_of(annotation.attrib["ANNOTATION_ID"]), annotation.findtext("ANNOTATION_VALUE"))
             for annotation in tier.iterfind("ANNOTATION/*")
@@ -133,43 +129,3 @@ def _aligned_spans(annotations: list[Element], times: dict[str, float]) -> dict[
         step = (times[chain[-1]] - times[first]) / (len(chain) - 1)
         times |= {slot: times[first] + at * step for at, slot in enumerate(chain[1:-1], 1)}
     return {key: (times[first], times[second]) for key, (first, second) in slots.items()}
-
-
-def render_elan(transcript: Transcript) -> str:
-    from pympi.Elan import Eaf, to_string
-
-    document = Eaf(author="Sonorant")
-    document.adocument["DATE"] = "1970-01-01T00:00:00Z"  # the same result is the same file
-    document.remove_tier("default")
-    document.add_linguistic_type(_POINT)
-    document.add_linguistic_type(_DETAIL, "Symbolic_Association", timealignable=False)
-    if transcript.audio:
-        kind = "audio/x-wav" if transcript.audio.suffix.lower() == ".wav" else "unknown"
-        document.add_linked_file(transcript.audio.absolute().as_uri(), mimetype=kind)
-    rows, end = to_rows(transcript, digits=3)
-    end = max(ceil(end * 1000), *(len(row.entries) + 1 for row in rows)) / 1000
-    for row in rows:
-        _add_row(document, tidy(row, end, 3)._replace(name=_NOT_XML.sub("", row.name) or "tier"))
-    document.properties = [("lastUsedAnnotationId", str(document.maxaid))]
-    return f'<?xml version="1.0" encoding="UTF-8"?>\n{to_string(document)}'
-
-
-def _add_row(document: Any, row: Row) -> None:
-    document.add_tier(row.name, _POINT if row.points else "default-lt")
-    details: dict[Role, dict[str, str]] = {}
-    for start, end, label, item in row.entries:
-        first = round(start * 1000)
-        last = max(round(end * 1000), first + 1)
-        document.add_annotation(row.name, first, last, _NOT_XML.sub("", label))
-        key = next(reversed(document.tiers[row.name][0]))
-        if isinstance(item, Word):
-            details.setdefault(Role.WORD_STATUS, {})[key] = item.status.value
-        if item and item.confidence is not None:
-            role = Role.WORD_CONFIDENCE if isinstance(item, Word) else Role.PHONE_CONFIDENCE
-            details.setdefault(role, {})[key] = f"{item.confidence:.3f}"
-    for role, labels in details.items():
-        name = tier_name(role_of(Tier(row.name))[0], role)
-        document.add_tier(name, _DETAIL, parent=row.name)
-        # pympi's own method searches the parent tier for every annotation.
-        for key, label in labels.items():
-            document.tiers[name][1][document.generate_annotation_id()] = (key, label, None, None)

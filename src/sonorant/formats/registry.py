@@ -18,7 +18,7 @@ _WRITERS = {
     "srt": "subtitles.render_srt",
     "vtt": "subtitles.render_vtt",
     "textgrid": "textgrid.render_textgrid",
-    "eaf": "elan.render_elan",
+    "eaf": "elan_out.render_elan",
     "ctm": "nist.render_ctm",
     "stm": "nist.render_stm",
     "rttm": "nist.render_rttm",
