@@ -7,10 +7,10 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from functools import cache
+from functools import cache, lru_cache
 from typing import TypeVar
 
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from sonorant.errors import UsageError
 
@@ -43,7 +43,7 @@ def parallel_map(
     pool = ThreadPoolExecutor(workers, "sonorant-worker", take_thread)
     try:
         # BLAS threads would fight ours for the cores, and make sums depend on their number.
-        with threadpool_limits(1, "blas"):
+        with _libraries(len(sys.modules)).limit(limits=1, user_api="blas"):
             for item in items:
                 pending.append(pool.submit(function, item))
                 if len(pending) >= _AHEAD * workers:
@@ -57,6 +57,12 @@ def parallel_map(
 def take_thread() -> None:
     """The other cores are taken already, so this thread's maps run within it."""
     _thread.is_taken = True
+
+
+@lru_cache(1)
+def _libraries(modules: int) -> ThreadpoolController:
+    """Finding them takes milliseconds, and only an import brings a new one."""
+    return ThreadpoolController()
 
 
 @cache
