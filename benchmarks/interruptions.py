@@ -40,6 +40,7 @@ COMMANDS = {
     "lm mix": "lm mix an4.arpa an4.arpa -o {}/my.arpa --weights 0.5,0.5",
     "htk features": "htk features corpus -o {} --model an4.model",
     "htk export": "htk export an4.model -o {}",
+    "htk import": "htk import exported/hmmdefs -o {}/my.model --dictionary an4.dict",
     "find": "find enter corpus --index {}/index",
 }
 # Their files hold timings, or a database's pages. They must be there, and the last run must work.
@@ -75,6 +76,7 @@ def prepare(data: Path) -> None:
         "train corpus -o an4.model --dictionary an4.dict",
         "sinusoids encode few -o coded",
         "lm train text.txt -o an4.arpa",
+        "htk export an4.model -o exported",
     ):
         subprocess.run([*SONORANT, *command.split()], check=True, capture_output=True)
 
