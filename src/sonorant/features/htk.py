@@ -12,6 +12,7 @@ from sonorant.features.hcopy import FULL_SCALE, HCopy
 from sonorant.features.htk_config import read_config
 from sonorant.types import Array, Floats, State
 
+_CEPSTRA = "MFCC", "PLP", "LPCEPSTRA"
 _USUAL_CHANNELS = 24
 _FAINTEST = 1e-3  # of a band, where its logarithm is taken
 
@@ -44,7 +45,8 @@ class HtkFrontEnd(HCopy):
     def frame_size(self) -> int:
         if self.whole:
             return 1 + self.kind.size(self.coefficients)
-        return self.coefficients + bool(self.kind.energies)
+        has_own_level = self.kind.energies or self.kind.base in _CEPSTRA
+        return self.coefficients + bool(has_own_level)
 
     def __call__(self, samples: Floats) -> Floats:
         if not self.audio:
@@ -147,7 +149,7 @@ def needs_features(front_end: HtkFrontEnd) -> UsageError:
 
 
 def log_energies(vectors: Floats, kind: Kind) -> Array:
-    """Roughly, and up to a constant. If the kind has none, the first value stands in."""
+    """Roughly, and up to a constant. If the kind has none, something else stands in."""
     count = kind.coefficients(vectors.shape[1])
     energies = [] if "N" in kind else kind.energies
     if "E" in energies:
@@ -159,6 +161,9 @@ def log_energies(vectors: Floats, kind: Kind) -> Array:
     if kind.base in ("FBANK", "MELSPEC"):
         means: Array = _log_bands(vectors[:, :count], kind).mean(axis=1)
         return 2 * means
+    if kind.base in _CEPSTRA:  # speech has a more peaked spectrum than its pauses, tilt aside
+        peaks: Array = np.log(np.square(vectors[:, 1:count]).sum(axis=1) + _FAINTEST)
+        return 3 * peaks
     return vectors[:, 0]
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from sonorant.audio import Audio
 from sonorant.dsp.runs import runs
-from sonorant.features.normalise import loud, steady
+from sonorant.features.normalise import steady
 from sonorant.lm.language_model import FirstPassModel, LanguageModel
 from sonorant.model import word_confidence
 from sonorant.model.matcher import Warp
@@ -158,7 +158,7 @@ class Transcriber:
         if not len(samples):
             return np.zeros(frame_count, np.float32)
         if samples.ndim > 1:  # the rows of a feature file
-            return (loud(samples) & ~steady(samples)).astype(np.float32)
+            return (~steady(samples)).astype(np.float32)
         front_end = self.model.front_end
         steps = self._voice.probabilities(Audio(samples, front_end.rate).read(VOICE_RATE))
         return steps.take((np.arange(frame_count) * front_end.step / STEP).astype(int), mode="clip")
