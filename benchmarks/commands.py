@@ -10,6 +10,7 @@ once on the small input, so the difference between the two is start-up.
 """
 
 import argparse
+import gc
 import json
 import lzma
 import shutil
@@ -318,6 +319,7 @@ def time_calls(row: Row, inputs: Inputs) -> None:
     function, times = getattr(sonorant, row.command.replace(" ", "_")), []
     for case in (row.small, row.small, row.large):
         arguments, options = _call(row, case, inputs)
+        gc.collect()
         start, cpu = time.perf_counter(), time.process_time()
         function(*arguments, **options)
         times.append((time.perf_counter() - start, time.process_time() - cpu))

@@ -23,7 +23,7 @@ CROSSTALK, NOISE = 0.1, 1e-3
 
 def recording(data: Path, work: Path, hours: float, channels: int) -> Path:
     """With its text beside it."""
-    path = work / f"{hours:g}h-{channels}.wav"
+    path = work / f"{round(60 * hours)}-minutes-{channels}.wav"
     if path.with_suffix(".txt").exists():
         return path
     parts = (data / "read-english" / part for part in ("more", "test", "train"))

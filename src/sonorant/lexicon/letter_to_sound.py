@@ -117,7 +117,7 @@ class LetterToSound:
         """Quicker than one at a time, since words that end alike share that part of the search."""
         backwards = {word: self._known_letters(word)[::-1] for word in words}
         ordered = sorted({own for own in backwards.values() if 0 < len(own) <= MAX_LENGTH})
-        found = {}
+        found: dict[str, tuple[Pronunciation, ...]] = {}
         for first in range(0, len(ordered), _BATCH):
             batch = ordered[first : first + _BATCH]
             found.update(zip(batch, self._pooled(*self._best_paths(batch)), strict=True))
@@ -128,7 +128,9 @@ class LetterToSound:
         lengths = np.array([len(letters) for letters in backwards], np.int32)
         longest = int(lengths.max())
         ranges = np.zeros((len(lengths), longest, 2), np.int32)
-        ranges[np.arange(longest) < lengths[:, None]] = [*map(self._ranges.get, "".join(backwards))]
+        ranges[np.arange(longest) < lengths[:, None]] = [
+            self._ranges[letter] for letter in "".join(backwards)
+        ]
         labels = np.full((len(lengths), _PATHS, longest), -1, np.int32)
         totals, seen = np.empty(labels.shape[:2]), np.zeros(len(self._graphones), np.int64)
         scores, paths = np.empty((longest + 1, _PATHS)), np.zeros((longest + 1, _PATHS, 3), "i4")
