@@ -79,6 +79,7 @@ def _sonorant(
 
 
 def main() -> None:
+    gc.set_threshold(20_000)  # at the usual 700, collecting takes a tenth of the start-up
     show_messages()
     if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe may not take phonetic symbols
         sys.stdout.reconfigure(errors="backslashreplace")
