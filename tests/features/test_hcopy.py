@@ -81,7 +81,7 @@ def test_the_front_end_gives_a_frame_for_each_step(kind, whole):
 @pytest.mark.parametrize("kind", ["MFCC", "MFCC_0", "MFCC_E", "PLP_0", "FBANK"])
 def test_a_frame_starts_with_a_level_that_tells_speech_from_pauses(kind):
     levels = HtkFrontEnd(kind, usepower=kind == "PLP_0")(SPEECH)[:, 0]
-    assert np.median(levels[27:-27]) - np.median(levels[:23]) > 4
+    assert np.mean(levels[27:-27] > levels[:23].max()) > 0.6
 
 
 def test_a_click_is_loudest_in_the_frame_of_its_time():
