@@ -17,6 +17,7 @@ _FEWEST_FRAMES = 1500.0  # for a class below the root
 _FEWEST_GAUSSIANS = 16
 _DEEPEST = 6
 _SPLIT_ROUNDS = 5
+_BATCH = 64  # Gaussians, whose products stay in the cache
 
 
 def mllr(gmm: Gmm, moments: Doubles) -> Gmm:
@@ -41,11 +42,18 @@ def _correction(gmm: Gmm, members: Array, counts: Doubles, excess: Doubles) -> D
     inputs = np.column_stack([gmm.means[members], np.ones(len(members))])
     weights = counts + _PRIOR * gmm.weights[members] / gmm.weights[members].sum()
     ridge = 1e-6 * _PRIOR * np.eye(inputs.shape[1])  # a small class does not span the space
-    rows = [
-        np.linalg.solve(inputs.T * (weights / variance) @ inputs + ridge, (own / variance) @ inputs)
-        for variance, own in zip(gmm.variances[members].T, excess.T, strict=True)
-    ]
-    correction: Doubles = inputs @ np.transpose(rows)
+    variances, (left, right) = gmm.variances[members], np.triu_indices(len(ridge))
+    sums, scatters = (
+        np.zeros((excess.shape[1], len(left))),
+        np.empty((excess.shape[1], *ridge.shape)),
+    )
+    for first in range(0, len(members), _BATCH):  # one matrix product serves every dimension
+        batch = slice(first, first + _BATCH)
+        own = inputs[batch].T.copy()
+        sums += (weights[batch] / variances[batch].T) @ (own[left] * own[right]).T
+    scatters[:, left, right] = scatters[:, right, left] = sums
+    rows = np.linalg.solve(scatters + ridge, ((excess / variances).T @ inputs)[..., None])
+    correction: Doubles = inputs @ rows[..., 0].T
     return correction
 
 
