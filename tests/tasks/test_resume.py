@@ -307,3 +307,84 @@ def test_a_file_that_a_worker_lacks_is_named_and_tried_again(align, corpus, clus
         (failure,) = align(cluster=cluster).failures
     assert "does not exist on the cluster's worker" in str(failure)
     assert align() == align(output=None)
+
+
+def test_what_is_remembered_shows_no_text(align, corpus, out):
+    first = align(formats="rttm")
+    hidden = b"".join(path.read_bytes() for path in out.rglob(".*") if path.is_file())
+    words = {word.text.encode() for result in first for word in result.words if len(word.text) > 4}
+    assert words and not any(word in hidden for word in (*words, os.fsencode(corpus), b"a/00"))
+    assert (again := align(formats="rttm")) == first
+    assert again.skipped == FILES
+
+
+def test_an_edited_file_in_a_methods_settings_redoes_all(corpus, out, tmp_path):
+    def written(count):
+        config, timing = tmp_path / "config", "TARGETRATE = 100000\nWINDOWSIZE = 250000"
+        config.write_text(f"TARGETKIND = MFCC_0\nNUMCEPS = {count}\n{timing}")
+        (path,) = sonorant.htk_features(
+            corpus / "a/00.wav", output=out, features=f"htk:config={config}"
+        )
+        return sonorant.read_htk_features(path).vectors.shape[1]
+
+    assert (written(12), written(10)) == (13, 11)
+
+
+def test_an_edited_inventory_is_trained_with(toy_folder, out, tmp_path):
+    lines = (toy_folder / "toy.dict").read_text().splitlines()
+    units = [" ".join(line.split()[1:3]) for line in lines]
+    for unit in sorted(set(units))[:2]:
+        (tmp_path / "units").write_text(unit)
+        options = {"dictionary": toy_folder / "toy.dict", "output": out}
+        options["units"] = f"syllable:inventory={tmp_path / 'units'}"
+        assert not sonorant.align(toy_folder / "corpus", **options).skipped
+
+
+def test_an_empty_array_fails_alone(out):
+    sound = toy.say(toy.random_words(2, 1), 1).samples
+    options = {"rate": toy.RATE, "output": out}
+    assert len(sonorant.enhance([sound, np.zeros(0)], **options).failures) == 1
+    assert sonorant.enhance([sound, np.zeros(0)], **options).skipped == 1
+    assert not sonorant.enhance([sound / 2, np.zeros(0)], **options).skipped
+
+
+def test_receipts_may_be_deleted_midway_or_be_another_users(align, out, monkeypatch):
+    def progress(stage, done, total):
+        if done == 2:
+            shutil.rmtree(out / RECEIPTS_NAME)
+
+    assert len(align(progress=progress)) == FILES
+
+    def refusing(path, data, write=Path.write_bytes):
+        if path.parent.name == RECEIPTS_NAME:
+            raise PermissionError(13, "Permission denied")
+        return write(path, data)
+
+    monkeypatch.setattr(Path, "write_bytes", refusing)
+    assert len(align(formats="ctm")) == FILES
+
+
+def test_features_follow_a_neighbour_that_could_not_be_read(corpus, out, toy_model, monkeypatch):
+    from sonorant.decoding import opening
+
+    def faulty(file, *rest, read=opening.wav_source):
+        if file.name.endswith("01.wav") and failing:
+            raise OSError(5, "Input/output error")
+        return read(file, *rest)
+
+    monkeypatch.setattr(opening, "wav_source", faulty)
+    monkeypatch.setattr(lots, "GROUP_SECONDS", 100.0)
+    for failing, folder in ((True, out), (False, out), (False, out.with_name("whole"))):
+        found = sonorant.htk_features(corpus, output=folder, model=toy_model)
+        assert len(found.failures) == failing
+    assert contents(out) == contents(out.with_name("whole"))
+
+
+def test_an_alignment_is_not_taken_for_the_text_that_it_was_made_from(corpus, toy_model):
+    for path in corpus.rglob("*.lab"):
+        path.unlink()
+    options = {"output": corpus, "model": toy_model}
+    sonorant.transcribe(corpus, **options)
+    first = sonorant.align(corpus, **options)
+    assert (again := sonorant.align(corpus, **options)) == first
+    assert again.skipped == FILES

@@ -22,15 +22,22 @@ _TIERED = (".textgrid", ".eaf")
 _PLAIN_CONTRAST = 6.0  # dB
 
 
-def choose_transcript(paths: list[Path], ledger: Ledger) -> tuple[Transcript, Path]:
-    """The first of the user's own files, unless another is a corrected alignment of its text."""
-    if len(paths) > 1:
-        paths = [path for path in paths if not ledger.is_ours(path)] or paths
+def choose_transcript(
+    paths: list[Path], ledger: Ledger, *, to_align: bool = False
+) -> tuple[Transcript, Path]:
+    """The first of the user's own files, unless another is a corrected alignment of its text.
+
+    If all are Sonorant's, an alignment is no source `to_align` again, unless it says who spoke.
+    """
+    own = [path for path in paths if len(paths) == 1 or not ledger.is_ours(path)]
+    paths, fewest_speakers = own or paths, 2 if to_align and not own else 0
     transcript = read_transcript(paths[0])
     for path in reversed(paths[1:]):
         if path.suffix.lower() in _TIERED:
             with suppress(SonorantError):
                 other = read_transcript(path)
+                if len(other.speakers) < fewest_speakers:
+                    continue
                 if other.words and (share := _shared_words(transcript, other)) >= 0.5:
                     if share < 1:
                         logger.warning("%s is used, and its words differ from %s", path, paths[0])

@@ -23,7 +23,7 @@ from sonorant.tasks.batch import Outputs, Rendering, Results, Saved
 from sonorant.tasks.choose_model import model_for, with_rules
 from sonorant.tasks.corpus_alignment import CorpusAlignment
 from sonorant.tasks.extra_tiers import ExtraTiers, tier_names
-from sonorant.tasks.fingerprint import fingerprint, program, stamp
+from sonorant.tasks.fingerprint import fingerprint, program, stamp, stamp_method
 from sonorant.tasks.htk_corpus import suited
 from sonorant.tasks.lots import Step, lots_of, work_through
 from sonorant.tasks.receipts import Receipts
@@ -80,7 +80,8 @@ def align(
     recordings = corpus.recordings
     if units and model:
         raise UsageError("units are chosen when a model is trained", "Give a model or units.")
-    settings = [*map(stamp, (model, dictionary, rules)), language, units, enhance, channel]
+    settings = [*map(stamp, (model, dictionary, rules)), stamp_method(units)]
+    settings += [language, enhance, channel]
     if chosen := not units and model_for(recordings, model, dictionary, language):
         chosen = chosen if rules is None else with_rules(chosen, rules)
         if language is None:

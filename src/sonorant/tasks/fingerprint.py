@@ -3,6 +3,7 @@
 import os
 import stat
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import fields, is_dataclass
 from functools import cache
 from hashlib import sha256
@@ -15,7 +16,9 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from sonorant.audio import Audio
+from sonorant.choices import split_spec
 from sonorant.corpus.recording import Recording
+from sonorant.errors import SonorantError
 from sonorant.transcript import Transcript
 from sonorant.version import __version__
 
@@ -50,7 +53,9 @@ def _parts(value: Any) -> Any:
         return repr([v for v in vars(value).values() if v is not value.audio]), value.audio
     if isinstance(value, Audio):
         if value.path is None:
-            return type(value), [*map(fingerprint, value.stored_blocks())]
+            with suppress(SonorantError):  # working on it will say why
+                return type(value), [*map(fingerprint, value.stored_blocks())]
+            return None
         limits = [(k, v) for k, v in vars(value).items() if k[0] != "_" and isinstance(v, int)]
         return repr((type(value), stamp(value.path), limits))  # it may be a part of its file
     if hasattr(value, "state"):
@@ -101,6 +106,11 @@ def stamp(source: Any) -> Any:
     times = status.st_mtime_ns, status.st_ctime_ns
     start = "" if path.is_absolute() else os.getcwd()  # noqa: PTH109
     return start, str(path), status.st_size, status.st_ino, *times
+
+
+def stamp_method(spec: str | None) -> Any:
+    """Of a method's name and settings, which may name files."""
+    return spec, [stamp(part.partition("=")[2].strip()) for part in split_spec(spec or "")[1:]]
 
 
 @cache

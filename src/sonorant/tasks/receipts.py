@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import is_dataclass
 from functools import cache
-from hashlib import sha256
+from hashlib import sha256, shake_256
 from operator import attrgetter
 from pathlib import Path
 from types import UnionType
@@ -30,18 +30,19 @@ class Receipt(NamedTuple):
 class Receipts:
     """One small file for each input, so that runs can share a folder. Losing one is safe.
 
+    Each is sealed with its key, so that text that a user edits out or deletes is not left in it.
     `kind` is the results' dataclass, if there is more to them than their files.
     """
 
     def __init__(self, folder: Path, command: str, kind: type | None = None) -> None:
         self._folder, self._command, self._kind = folder, command, kind
-        self._home, self._made = folder / RECEIPTS_NAME, False
 
     def find(self, name: object, key: str) -> Receipt | None:
         """None unless it has this key, and its files are as they were written."""
+        place = self._path(name)
         with suppress(OSError, ValueError, TypeError):
-            stored_key, saved, result, failure = json.loads(self._path(name).read_bytes())
-            if stored_key == key and all(self._is_intact(*file[1:]) for file in saved):
+            saved, result, failure = json.loads(_sealed(place.read_bytes(), key + place.name))
+            if all(self._is_intact(*file[1:]) for file in saved):
                 if failure:
                     cause, remedy, path = failure
                     return Receipt(SonorantError(cause, remedy, path=path and Path(path)), {})
@@ -58,13 +59,14 @@ class Receipts:
             (s.extension, self._inside(s.path), s.fingerprint.decode(), self._inside(s.wanted))
             for s in saved
         ]
-        text = json.dumps([key, files, result, failure], default=_plain, separators=(",", ":"))
+        text = json.dumps([files, result, failure], default=_plain, separators=(",", ":"))
         path = self._path(name)
-        try:  # in place, since half a receipt counts as none
-            if not self._made:
-                path.parent.mkdir(parents=True, exist_ok=True)
-                self._made = True
-            path.write_bytes(text.encode())
+        try:
+            with suppress(PermissionError):  # in a shared folder, they may be another user's
+                if not path.parent.is_dir():
+                    path.parent.mkdir(parents=True, exist_ok=True)
+                # In place, since half a receipt counts as none.
+                path.write_bytes(_sealed(text.encode(), key + path.name))
         except OSError as error:
             raise unwritable(path, error) from error
 
@@ -77,10 +79,15 @@ class Receipts:
         return "/".join(path.parts[len(self._folder.parts) :])
 
     def _path(self, name: object) -> Path:
-        # Hidden too, so that a search for outputs by pattern passes over it.
-        return (
-            self._home / f".{sha256(ascii((self._command, str(name))).encode()).hexdigest()[:32]}"
-        )
+        """Hidden too, so that a search for outputs by pattern passes over it."""
+        digest = sha256(ascii((self._command, str(name))).encode())
+        return self._folder.joinpath(RECEIPTS_NAME, f".{digest.hexdigest()[:32]}")
+
+
+def _sealed(data: bytes, secret: str) -> bytes:
+    """Sealing again with the same secret opens it. Any other gives noise."""
+    mask = shake_256(secret.encode()).digest(len(data))
+    return (np.frombuffer(data, np.uint8) ^ np.frombuffer(mask, np.uint8)).tobytes()
 
 
 def _plain(value: Any) -> Any:

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import PurePosixPath
@@ -142,7 +143,7 @@ class Batch:
         return results
 
     def _save(self, entry: _Entry, made: Made) -> None:
-        if entry.skipped and entry.done and entry.done.result == made.result:
+        if entry.skipped and entry.done and _is_same(entry.done, made):
             return  # it was worked on for the sake of its lot
         files = {}
         if self._outputs.folder:
@@ -153,3 +154,14 @@ class Batch:
     def _record(self, entry: _Entry, result: object, saved: Sequence[Saved]) -> None:
         if self._receipts:
             self._receipts.record(entry.name, entry.key, result, saved)
+
+
+def _is_same(done: Receipt, made: Made) -> bool:
+    """They differ if another of their lot could not be read in one of the runs."""
+    if made.result is not None:
+        return bool(done.result == made.result)
+    with suppress(OSError):
+        return {
+            extension: path.read_bytes() for extension, path in done.files.items()
+        } == made.files
+    return False
