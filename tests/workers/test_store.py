@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from sonorant.errors import SonorantError
+from sonorant.files import NoRoomError
 from sonorant.parallel import parallel_map
 from sonorant.workers.store import Store
 
@@ -60,13 +61,23 @@ def test_the_file_does_not_grow_when_values_are_replaced_and_has_no_name(tmp_pat
     assert not list(tmp_path.iterdir())
 
 
+def test_a_lack_of_file_descriptors_is_named():
+    kept, limits = Store(0).keep([1], 1), resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (0, limits[1]))
+    try:
+        with pytest.raises(SonorantError, match="ulimit"):
+            kept.load()
+    finally:
+        resource.setrlimit(resource.RLIMIT_NOFILE, limits)
+
+
 def test_a_full_disk_is_named(tmp_path, monkeypatch):
     monkeypatch.setenv("TMPDIR", str(tmp_path))
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
     handler = signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
     resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 20, limits[1]))
     try:
-        with pytest.raises(SonorantError, match="TMPDIR") as refusal:
+        with pytest.raises(NoRoomError, match="TMPDIR") as refusal:
             Store(0).keep(np.zeros(1 << 20), 1)
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)

@@ -13,6 +13,7 @@ from math import inf
 from typing import IO, Generic, NamedTuple, TypeVar
 
 from sonorant.errors import SonorantError
+from sonorant.files import NoRoomError
 
 Value = TypeVar("Value")
 
@@ -92,7 +93,11 @@ class Store:
         """Writable, or kernels would be compiled again; but no change reaches the file."""
         skip = extent.start % mmap.ALLOCATIONGRANULARITY
         options = {"offset": extent.start - skip, "access": mmap.ACCESS_COPY}
-        mapping = _Mapping(self._file.fileno(), skip + extent.length, **options)
+        try:
+            mapping = _Mapping(self._file.fileno(), skip + extent.length, **options)
+        except OSError as error:
+            cause = f"cannot read the features back: {error.strerror}"
+            raise SonorantError(cause, "Lower --jobs, or see `ulimit -a`.") from None
         mapping.owner = owner
         return memoryview(mapping)[skip:]
 
@@ -117,7 +122,7 @@ class Store:
                 self._file.write(data)
                 self._file.flush()
         except OSError as error:
-            raise SonorantError(
+            raise NoRoomError(
                 f"cannot keep the features here: {error.strerror}",
                 "Make room, set TMPDIR to a folder with more, or raise --memory.",
                 path=self._folder,
