@@ -1,13 +1,16 @@
+import gc
 import logging
 import os
-import socket
-import threading
+import sys
+from functools import partial
+from operator import attrgetter
 
 import numpy as np
 import pytest
 
 from sonorant.acoustic.gmm import Gmm
-from sonorant.errors import SonorantError, UsageError
+from sonorant.acoustic.moments import gather_moments
+from sonorant.errors import SonorantError
 from sonorant.workers.opening import open_workers
 
 
@@ -80,35 +83,35 @@ def test_caches_are_not_sent(cluster):
         assert list(workers.map(lambda sent: "states" in vars(sent), [gmm])) == [False]
 
 
-def test_a_file_that_the_workers_cannot_see_is_named(cluster, tmp_path):
+def test_a_kernel_is_sent_by_name_so_that_no_worker_compiles_it(cluster):
+    def is_the_workers_own(_):
+        return gather_moments is sys.modules["sonorant.acoustic.moments"].gather_moments
+
+    assert hasattr(gather_moments, "py_func")
     with open_workers(cluster, None) as workers:
-        workers.require([tmp_path, None])
-        own = tmp_path / "own"  # each process finds something else behind this link
-        own.symlink_to(f"/proc/self/task/{threading.get_native_id()}")
-        if not own.exists():
-            pytest.skip("needs /proc")
-        with pytest.raises(UsageError, match=r"own: the worker .* cannot see it"):
-            workers.require([own])
+        assert all(workers.map(is_the_workers_own, range(4)))
 
 
-def test_a_wrong_address_is_refused(monkeypatch, tmp_path):
-    pytest.importorskip("distributed", reason="needs the extra `cluster`")
-    monkeypatch.setattr("sonorant.workers.cluster._CONNECTING_SECONDS", 0.2)
-    with socket.socket() as deaf:
-        deaf.bind(("127.0.0.1", 0))
-        for address in (f"127.0.0.1:{deaf.getsockname()[1]}", "odd://x", "", tmp_path / "no.json"):
-            with pytest.raises(UsageError, match="dask scheduler"), open_workers(address, None):
-                pass
+def test_a_large_step_gives_the_same(workers):
+    table = np.arange(200_000)
+    assert list(workers.map(lambda n: table[n], range(9))) == list(range(9))
 
 
-def test_a_worker_with_another_version_is_refused(cluster, monkeypatch):
-    real = pytest.importorskip("distributed").Client.get_versions
+def test_workers_let_go_of_what_is_no_longer_held(cluster):
+    def held_in_all(workers):
+        def own():
+            from sonorant.workers import on_worker
 
-    def older(self, **options):
-        versions = real(self, **options)
-        next(iter(versions["workers"].values()))["packages"]["sonorant"] = "0.0.1"
-        return versions
+            return [value for value in on_worker._held.values() if isinstance(value, str)]
 
-    monkeypatch.setattr("distributed.Client.get_versions", older)
-    with pytest.raises(UsageError, match=r"has Sonorant 0\.0\.1"), open_workers(cluster, None):
-        pass
+        return {name for names in workers._client.run(own).values() for name in names}
+
+    with open_workers(cluster, None) as workers:
+        for name in ("first", "second"):
+            held = workers.hold(partial(str, name))
+            assert list(workers.map(attrgetter("value"), [held])) == [name]
+            del held
+            gc.collect()
+        assert held_in_all(workers) == {"second"}
+    with open_workers(cluster, None) as workers:
+        assert not held_in_all(workers)

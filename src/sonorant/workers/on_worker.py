@@ -1,14 +1,17 @@
 """What runs in the processes of a cluster."""
 
 import logging
+import sys
 import threading
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from pathlib import Path
 from time import thread_time
 from typing import Any
 
 from dask.sizeof import sizeof
+from distributed import get_worker
 from threadpoolctl import threadpool_limits
 
 from sonorant.parallel import take_thread
@@ -27,6 +30,7 @@ class Outcome:
     value: Any = None  # what is kept
     messages: list[tuple[str, int, str]] = field(default_factory=list)  # logger, level and text
     seconds: float = 0.0
+    workers: set[str] = field(default_factory=set)  # that made it
 
     def __sizeof__(self) -> int:
         """Dask leaves large things where they are."""
@@ -44,7 +48,7 @@ class Parcel:
         with _making:
             if self._step is None:
                 self._step = unpack(self._data, needs)
-                threadpool_limits(1, "blas")  # now that the step's libraries are loaded
+                _limit_blas(len(sys.modules))
             return self._step
 
     @property
@@ -70,7 +74,7 @@ def run(parcel: Parcel, needs: list[Any], item: bytes, own_needs: list[Any], kee
     _task.messages, began = [], thread_time()
     made = parcel.step(needs)(unpack(item, own_needs))
     value, result = made if keep else (None, made)
-    return Outcome(result, value, _task.messages, thread_time() - began)
+    return Outcome(result, value, _task.messages, thread_time() - began, {get_worker().address})
 
 
 def without_value(outcome: Outcome) -> Outcome:
@@ -81,7 +85,8 @@ def combined(combine: Callable[[Iterable[Any]], Any], *outcomes: Outcome) -> Out
     began = thread_time()
     result = combine(outcome.result for outcome in outcomes)
     messages = [message for outcome in outcomes for message in outcome.messages]
-    return Outcome(result, None, messages, sum(o.seconds for o in outcomes) + thread_time() - began)
+    seconds = sum(outcome.seconds for outcome in outcomes) + thread_time() - began
+    return Outcome(result, None, messages, seconds, set().union(*(o.workers for o in outcomes)))
 
 
 def forget(keys: Iterable[str]) -> None:
@@ -91,6 +96,12 @@ def forget(keys: Iterable[str]) -> None:
 
 def missing(paths: list[Path]) -> list[Path]:
     return [path for path in paths if not path.exists()]
+
+
+@lru_cache(1)
+def _limit_blas(module_count: int) -> None:
+    """Again only after an import, which may load another BLAS: looking for them is slow."""
+    threadpool_limits(1, "blas")
 
 
 class _Collector(logging.Handler):

@@ -58,6 +58,8 @@ class _Packer(cloudpickle.Pickler):  # type: ignore[misc]
     def reducer_override(self, value: Any) -> Any:
         """Cached properties are left behind: they are large, or sessions that cannot be sent."""
         kind: Any = type(value)
+        if hasattr(kind, "enable_caching"):  # Numba would send a kernel's code, to be compiled anew
+            return value.__qualname__
         cached = _cached_properties(kind)
         if cached and not cached.isdisjoint(vars(value)):
             make, arguments, state, *rest = value.__reduce_ex__(pickle.HIGHEST_PROTOCOL)
