@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import sonorant
+from sonorant.errors import SonorantError
 from sonorant.training.shards import summed
 from sonorant.workers.cluster import Cluster
 
@@ -19,7 +20,7 @@ METHODS = {
 
 @pytest.fixture(autouse=True)
 def as_if_large(monkeypatch):
-    monkeypatch.setattr("sonorant.training.shards._SHARD_FRAMES", (1000, 2000))
+    monkeypatch.setattr("sonorant.training.shards._SHARD_FRAMES", (3000, 3000))
     monkeypatch.setattr("sonorant.tasks.voice_runs._SHORTEST", 20)
 
 
@@ -56,15 +57,31 @@ def test_killed_workers_change_nothing_and_no_frames_reach_the_client(
             del moments[0]
             kill_worker()
 
-    def result(self, future, real=Cluster._result):
-        shapes.extend(shapes_in(found := real(self, future)))
+    def opened(self, outcome, real=Cluster._opened):
+        shapes.extend(shapes_in(found := real(self, outcome)))
         return found
 
-    monkeypatch.setattr(Cluster, "_result", result)
+    monkeypatch.setattr(Cluster, "_opened", opened)
     assert trained(cluster=cluster, progress=progress) == trained()
     assert not moments
     frames = [shape for shape in shapes if shape[-1:] in [(13,), (40,)] and len(shape) == 2]
     assert shapes and set(frames) == {(41, 40)}  # the speakers' transforms
+
+
+def test_recordings_that_change_before_they_are_read_again_are_noticed(
+    toy_folder, tmp_path, cluster, kill_worker
+):
+    corpus = shutil.copytree(toy_folder / "corpus", tmp_path / "corpus")
+
+    def progress(stage, done, total):
+        if (stage, done) == ("Training phones", 0):
+            for path in corpus.glob("*/03.wav"):
+                path.write_bytes(b"not audio")
+            kill_worker()
+
+    options = {"dictionary": toy_folder / "toy.dict", "start": "flat", "cluster": cluster}
+    with pytest.raises(SonorantError, match="have changed"):
+        sonorant.train(corpus, **options, progress=progress)
 
 
 def shapes_in(value):
@@ -83,7 +100,7 @@ def test_the_commands_take_relative_paths_and_name_a_bad_file(
     (tmp_path / "corpus/speaker1/03.wav").write_bytes(b"not audio")
     options = "corpus", "--dictionary", toy_folder / "toy.dict"
     status, _, said = run("train", *options, "-o", "m", "--start", "english", "--cluster", cluster)
-    assert status == 1 and "speaker1/03.wav" in said and "2 threads in 2 workers" in said
+    assert status == 1 and "speaker1/03.wav" in said and "Workers: 2." in said
     assert sonorant.info("m")["utterances"] == 83
 
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from sonorant.parallel import release_memory
 from sonorant.training.shard import Member, Shard
-from sonorant.training.training_set import SpeakerGroup, TrainingSet
+from sonorant.training.training_set import Batch, SpeakerGroup, TrainingSet
 from sonorant.types import Array
 from sonorant.workers.workers import Held
 
@@ -102,9 +102,9 @@ class Shards:
             for own in self._cut()
         ]
 
-        def pick(part: tuple[Any, list[Any]]) -> tuple[list[Member], None]:
+        def pick(part: tuple[Batch, list[Any]]) -> tuple[list[Member], None]:
             batch, wanted = part
-            return [Member(batch.value[place], *rest) for place, *rest in wanted], None
+            return [Member(batch.group(place), *rest) for place, *rest in wanted], None
 
         def join(task: tuple[int, list[Held[list[Member]]]]) -> tuple[Shard, None]:
             first, parts = task

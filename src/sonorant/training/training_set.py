@@ -6,10 +6,11 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain, groupby
 from pathlib import Path
-from typing import NamedTuple, Self, TypeVar
+from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 
+from sonorant.errors import SonorantError
 from sonorant.features.normalise import Voice, normalise
 from sonorant.text.tokens import Token
 from sonorant.types import Array, Floats
@@ -45,10 +46,28 @@ class Voiced(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
+class Batch:
+    """Speaker groups that were made together. If a worker is lost, another makes them again."""
+
+    held: Held[tuple[list[Kept[list[Example]]], list[int]]]
+    frame_counts: list[int]
+
+    def group(self, place: int) -> Kept[list[Example]]:
+        """Only a step may ask for it."""
+        groups, frame_counts = self.held.value
+        if frame_counts != self.frame_counts:
+            raise SonorantError(
+                "recordings that a lost worker held have changed, or cannot be read again",
+                "Run the command again, and leave them as they are until it ends.",
+            )
+        return groups[place]
+
+
+@dataclass(frozen=True, eq=False)
 class SpeakerGroup:
     """The outline of a few minutes of one voice."""
 
-    batch: Held[list[Kept[list[Example]]]]
+    batch: Batch
     place: int  # in the batch
     voice: Voice
     corpus: str
@@ -70,10 +89,11 @@ class TrainingSet:
     @cached_property
     def tokens(self) -> Counter[Token]:
         """How often each is said."""
-        counts: Counter[Token] = Counter()
-        for more in self._by_batch(lambda groups: said_tokens(e for _, g in groups for e in g)):
-            counts.update(more)
-        return counts
+
+        def count(part: _Part) -> Counter[Token]:
+            return said_tokens(example for _, examples in part.groups() for example in examples)
+
+        return self.workers.reduce(count, self._parts(), lambda counts: sum(counts, Counter()))
 
     def misfits(self) -> list[Path | None]:
         """The sources of the examples that do not fit their text."""
@@ -85,7 +105,8 @@ class TrainingSet:
 
     def map(self, step: Callable[[int, list[Example]], Result]) -> Iterator[Result]:
         """`step` gets each group's number and its examples."""
-        return chain.from_iterable(self._by_batch(lambda groups: [step(*g) for g in groups]))
+        results = self.workers.map(lambda part: [step(*g) for g in part.groups()], self._parts())
+        return chain.from_iterable(results)
 
     def remade(self, step: Callable[[int, list[Example]], Iterable[Voiced]]) -> Self:
         """As `map`, where each result is any number of new groups."""
@@ -109,22 +130,17 @@ class TrainingSet:
 
         return self.remade(step)
 
-    def _by_batch(
-        self, step: Callable[[Iterator[tuple[int, list[Example]]]], Result]
-    ) -> Iterator[Result]:
-        return self.workers.map(lambda part: step(part.groups()), self._parts())
-
     def _parts(self) -> list["_Part"]:
         runs = groupby(enumerate(self.groups), lambda pair: pair[1].batch)
         return [_Part(batch, {number: g.place for number, g in run}) for batch, run in runs]
 
 
 class _Part(NamedTuple):
-    batch: Held[list[Kept[list[Example]]]]
+    batch: Batch
     places: dict[int, int]  # by the groups' numbers
 
     def groups(self) -> Iterator[tuple[int, list[Example]]]:
-        return ((number, self.batch.value[place].load()) for number, place in self.places.items())
+        return ((number, self.batch.group(place).load()) for number, place in self.places.items())
 
 
 def make_groups(
@@ -137,16 +153,16 @@ def make_groups(
     """Each item's groups stay where `step` makes them. Only their outlines come back."""
     store = workers.store
 
-    def make(item: Item) -> tuple[list[Kept[list[Example]]], tuple[list[_Outline], Result]]:
-        groups, result = step(item)
-        made = [(_kept(group.examples, store), _outline(group)) for group in groups]
-        return [kept for kept, _ in made], ([outline for _, outline in made], result)
+    def make(item: Item) -> tuple[Any, tuple[list[_Outline], Result]]:
+        (groups, result), kept, outlines = step(item), [], []
+        for group in groups:
+            kept.append(_kept(group.examples, store))
+            outlines.append(_outline(group))
+        return (kept, _frame_counts(outlines)), (outlines, result)
 
-    for batch, (outlines, result) in workers.keep(make, items, wide=wide):
-        yield (
-            [SpeakerGroup(batch, *own) for own in ((i, *o) for i, o in enumerate(outlines))],
-            result,
-        )
+    for held, (outlines, result) in workers.keep(make, items, wide=wide):
+        batch = Batch(held, _frame_counts(outlines))
+        yield [SpeakerGroup(batch, place, *own) for place, own in enumerate(outlines)], result
 
 
 def with_frames(examples: Iterable[Example], frames: Iterable[Floats]) -> list[Example]:
@@ -164,6 +180,10 @@ def _outline(group: Voiced) -> _Outline:
     examples = group.examples
     lengths, sources = [len(e.frames) for e in examples], [e.source for e in examples]
     return group.voice, examples[0].corpus, lengths, sources, [True] * len(examples)
+
+
+def _frame_counts(outlines: list[_Outline]) -> list[int]:
+    return [sum(lengths) for _, _, lengths, _, _ in outlines]
 
 
 def _kept(examples: list[Example], store: Store) -> Kept[list[Example]]:
