@@ -25,7 +25,8 @@ from sonorant.tasks.corpus_alignment import CorpusAlignment
 from sonorant.tasks.extra_tiers import ExtraTiers, tier_names
 from sonorant.tasks.fingerprint import fingerprint, program, stamp, stamp_method
 from sonorant.tasks.htk_corpus import suited
-from sonorant.tasks.lots import Step, lots_of, work_through
+from sonorant.tasks.lot_work import Step, work_through
+from sonorant.tasks.lots import lots_of
 from sonorant.tasks.receipts import Receipts
 from sonorant.tasks.resume import Batch, Made, made_each
 from sonorant.tasks.utterances import report_unknown_words

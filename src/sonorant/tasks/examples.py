@@ -18,7 +18,7 @@ from sonorant.model.boundaries import fine_cepstra, fine_spectra
 from sonorant.model.file import ENGLISH, load_model
 from sonorant.model.model import Model
 from sonorant.model.text_graph import fewest_frames
-from sonorant.tasks.pieces import Piece, map_by_voice
+from sonorant.tasks.pieces import Piece, map_by_lot
 from sonorant.tasks.utterances import (
     LONGEST_PIECE,
     Span,
@@ -26,7 +26,7 @@ from sonorant.tasks.utterances import (
     split_transcribed,
     too_much_text,
 )
-from sonorant.tasks.voice_runs import voice_runs
+from sonorant.tasks.voice_runs import portions
 from sonorant.training.recipe import context_free
 from sonorant.training.seed import borrowed
 from sonorant.training.training_set import Example, SpeakerGroup, TrainingSet, Voiced, make_groups
@@ -59,7 +59,7 @@ def read_examples(
     workers.require(recording.audio.path for recording in recordings)
     workers.share(lexicon)
     reader = _Reader(lexicon, front_end, seconds, keep_samples, channel, workers.jobs)
-    runs, done = voice_runs(recordings), 0
+    runs, done = portions(recordings), 0
     groups: list[SpeakerGroup] = []
     fine_voices: list[Voice] = []
     progress(_TITLE, 0, len(recordings))
@@ -98,7 +98,7 @@ class _Reader:
         """The groups before normalisation; the failures; and the voices of the fine cepstra."""
         hmms, failures = context_free(self.lexicon.phones), []
         grouped: dict[Piece, list[Example]] = {}
-        for recording, results in map_by_voice(recordings, self._split, self._analyse, self.jobs):
+        for recording, results in map_by_lot([recordings], self._split, self._analyse, self.jobs):
             path = recording.audio.path
             if isinstance(results, SonorantError):
                 failures.append(

@@ -59,16 +59,6 @@ def pieces_of(recording: Recording, rate: int, channel: int | None) -> Iterable[
     return chain(list(islice(pieces, 2)), pieces)
 
 
-def map_by_voice(
-    recordings: Sequence[Recording],
-    split: Callable[[Recording], Iterable[Piece]],
-    work: Callable[[list[Piece]], Sequence[Result]],
-    jobs: int | None,
-) -> Iterator[tuple[Recording, list[tuple[Piece, Result]] | SonorantError]]:
-    """`map_by_lot`, for a corpus that is one lot."""
-    return map_by_lot([recordings], split, work, jobs)
-
-
 def map_by_lot(
     lots: Sequence[Sequence[Recording]],
     split: Callable[[Recording], Iterable[Piece]],

@@ -17,7 +17,8 @@ from sonorant.model.open_grammar import OpenGrammar
 from sonorant.model.recogniser import Settings
 from sonorant.model.transcriber import Heard, Transcriber
 from sonorant.tasks.batch import Content
-from sonorant.tasks.lots import Step, lots_of, outcomes
+from sonorant.tasks.lot_work import Step, outcomes
+from sonorant.tasks.lots import lots_of
 from sonorant.tasks.pieces import Piece, map_by_lot, pieces_of
 from sonorant.tasks.resume import Lot, Made, Outcome, made_each
 from sonorant.transcript import Mark, Status, Tier, Transcript, Utterance, Word

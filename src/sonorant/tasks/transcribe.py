@@ -22,7 +22,8 @@ from sonorant.pretrained.recogniser import PretrainedRecogniser
 from sonorant.tasks.batch import Outputs, Rendering, Results
 from sonorant.tasks.choose_recogniser import Pretrained, choose_recogniser
 from sonorant.tasks.fingerprint import stamp
-from sonorant.tasks.lots import Step, lots_of, work_through
+from sonorant.tasks.lot_work import Step, work_through
+from sonorant.tasks.lots import lots_of
 from sonorant.tasks.resume import Batch, Made, made_each
 from sonorant.tasks.transcribe_pretrained import recognise_pretrained
 from sonorant.text.disfluency import without_disfluencies

@@ -1,4 +1,4 @@
-"""Divide a corpus into runs of recordings that can be read apart, since they share no voice."""
+"""Divide a corpus where the voice changes, so that its parts can be worked on apart."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -10,22 +10,34 @@ _CHARACTERS_A_SECOND, _BYTES_A_SECOND = 14, 32_000
 
 
 def voice_runs(recordings: Sequence[Recording]) -> list[list[Recording]]:
-    """They depend on the corpus alone, and no audio is opened."""
+    """In a run, each recording shares a named speaker with the one before."""
     runs: list[list[Recording]] = []
-    seconds, before = _LONGEST, set[str]()
+    before: set[str] = set()
     for recording in recordings:
-        voices = _voices(recording)
-        if seconds >= (_LONGEST if voices & before else _SHORTEST):
+        if before.isdisjoint(voices := _voices(recording)):
             runs.append([])
-            seconds = 0.0
         runs[-1].append(recording)
-        seconds, before = seconds + _guessed_seconds(recording), voices
+        before = voices
     return runs
 
 
+def portions(recordings: Sequence[Recording]) -> list[list[Recording]]:
+    """Whole runs, for training to read. They depend on the corpus alone: no audio is opened."""
+    found: list[list[Recording]] = []
+    seconds = _LONGEST
+    for run in voice_runs(recordings):
+        for place, recording in enumerate(run):
+            if seconds >= (_LONGEST if place else _SHORTEST):
+                found.append([])
+                seconds = 0.0
+            found[-1].append(recording)
+            seconds += _guessed_seconds(recording)
+    return found
+
+
 def _voices(recording: Recording) -> set[str]:
-    said = recording.transcript.utterances if recording.transcript else ()
-    return ({recording.speaker + u.speaker for u in said} or {recording.speaker}) - {""}
+    named = recording.transcript.speakers if recording.transcript else []
+    return {recording.speaker + speaker for speaker in named or [""]} - {""}
 
 
 def _guessed_seconds(recording: Recording) -> float:
