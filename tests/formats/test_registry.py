@@ -1,6 +1,7 @@
 """Every format, written and read back."""
 
 import csv
+import gc
 import io
 from dataclasses import replace
 from itertools import pairwise
@@ -255,3 +256,14 @@ def test_other_programs_files_survive_a_textgrid(data, saved):
             assert textgrid.openTextgrid(written, True).validate("error")
             if transcript.words:
                 assert len(read_transcript(written).words) == len(transcript.words), path
+
+
+@pytest.mark.parametrize("collecting", [False, True])
+def test_a_failed_reading_leaves_the_collector_as_it_was(tmp_path, collecting):
+    (gc.enable if collecting else gc.disable)()
+    try:
+        with pytest.raises(SonorantError):
+            read_transcript(tmp_path / "missing.json")
+        assert gc.isenabled() == collecting
+    finally:
+        gc.enable()

@@ -1,7 +1,9 @@
 """Every transcript format, by name and by extension."""
 
+import gc
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -68,11 +70,24 @@ def read_recordings(path: StrPath, *, any_name: bool = False) -> dict[str, Trans
         remedy = f"Save it as one of {', '.join(_READERS)}."
         raise SonorantError("is not named as a kind of transcript", remedy, path=file)
     try:
-        result = _read(file, suffix if suffix in _READERS else ".txt")
+        with _without_collecting():
+            result = _read(file, suffix if suffix in _READERS else ".txt")
     except SonorantError as error:
         error.path = file
         raise
     return result if isinstance(result, dict) else {file.stem: result}
+
+
+@contextmanager
+def _without_collecting() -> Iterator[None]:
+    """A long transcript is millions of objects, which the collector would visit time and again."""
+    if paused := gc.isenabled():
+        gc.disable()
+    try:
+        yield
+    finally:
+        if paused:
+            gc.enable()
 
 
 def _read(file: Path, suffix: str) -> Any:
