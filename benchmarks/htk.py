@@ -18,7 +18,12 @@ from sonorant.corpus.layouts import read_transcripts
 from sonorant.lexicon.dictionary import read_dictionary
 
 HELD_OUT = "fapb0", "fbcg1", "madd0", "mbgt0"
-CONFIG = "TARGETKIND = MFCC_0_D_A\nWINDOWSIZE = 250000\nNUMCHANS = 26\nSAVECOMPRESSED = T\n"
+CONFIG = """TARGETKIND = MFCC_0_D_A
+TARGETRATE = 100000
+WINDOWSIZE = 250000
+NUMCHANS = 26
+SAVECOMPRESSED = T
+"""
 
 
 def boundaries(data: Path, work: Path, p2fa: Path | None) -> None:
@@ -68,7 +73,9 @@ def an4(data: Path, work: Path) -> None:
     words, config = data / "an4/an4.dic", work / "config"
     config.write_text(CONFIG, encoding="utf-8")
     began = process_time()
-    files = sonorant.htk_features(train, output=work / "train-mfc", config=config, jobs=1)
+    files = sonorant.htk_features(
+        train, output=work / "train-mfc", config=config, redo=True, jobs=1
+    )
     report("features", {"cpu_seconds": round(process_time() - began, 1)})
     sonorant.htk_features(test, output=work / "test-mfc", config=config, jobs=1)
     sounds = write_script(work / "audio.scp", sorted(train.rglob("*.wav")))

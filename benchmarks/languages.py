@@ -39,7 +39,7 @@ if __name__ == "__main__":
     for language, prepare in (("nl", dutch), ("ru", russian)):
         corpus, output = work / language, work / f"{language}-aligned"
         prepare(unpacked, corpus)
-        options = ["--language", language, "-o", output, "-f", "textgrid,json"]
+        options = ["--language", language, "-o", output, "-f", "textgrid,json", "--redo"]
         run = timed([*SONORANT, "align", corpus, *options])
         results = [read_transcript(path) for path in output.rglob("*.json")]
         counts = {

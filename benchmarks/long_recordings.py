@@ -59,7 +59,8 @@ def hours(data, work):
     if not audio.exists():
         write_wav(audio, joined.samples, repeats=repeats)
     text.write_text(" ".join(joined.words * repeats))
-    run = timed([*SONORANT, "align", audio, text, "-o", work / "long", "-f", "textgrid,json"])
+    options = "-o", work / "long", "-f", "textgrid,json", "--redo"
+    run = timed([*SONORANT, "align", audio, text, *options])
     truth = np.concatenate([joined.times + n * seconds for n in range(repeats)])
     found = times_of(written(read_transcript(work / "long/long.json")))
     speed = {"times_real_time": round(repeats * seconds / run["seconds"])}

@@ -161,8 +161,8 @@ def speed():
     sonorant.enhance(sound, rate=RATE, jobs=1)
     report("times real time on one core", round(120 / (time.process_time() - began)))
     write_wav(given.work / "hour.wav", sound, repeats=30)
-    hour = timed([*SONORANT, "enhance", given.work / "hour.wav", "-o", given.work / "enhanced"])
-    report("an hour", hour)
+    enhance = ["enhance", given.work / "hour.wav", "-o", given.work / "enhanced", "--redo"]
+    report("an hour", timed([*SONORANT, *enhance]))
 
 
 PARTS = {name: partial(compare, name, METHODS) for name in ("an4", "digits")}

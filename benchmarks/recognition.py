@@ -110,7 +110,7 @@ class Bench:
     def run(self, name: str, model: Path, lm: Path) -> dict:
         corpus, output = self.corpus(name), self.work / "out"
         result = timed(
-            [*SONORANT, "transcribe", corpus, "--model", model, "--lm", lm, "-o", output]
+            [*SONORANT, "transcribe", corpus, "--model", model, "--lm", lm, "-o", output, "--redo"]
         )
         files = sorted(corpus.rglob("*.wav"))
         texts = [(output / f.relative_to(corpus)).with_suffix(".txt").read_text() for f in files]

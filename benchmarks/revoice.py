@@ -92,7 +92,7 @@ def main():
         for speaker in (folder.name for folder in folders):
             like, output = work / "targets" / speaker, work / name / speaker
             assert not sonorant.revoice(
-                work / source / speaker, like, output=output, jobs=1
+                work / source / speaker, like, output=output, redo=True, jobs=1
             ).failures
             for label in (work / "original" / speaker).glob("*.lab"):
                 shutil.copy(label, output)

@@ -17,7 +17,7 @@ def main(data: Path, work: Path, prefix: Path, jobs: list[str]) -> None:
     dictionary = work / "an4.dict"
     entries = (data / "an4/an4.dic").read_text()
     dictionary.write_text(re.sub(r"(?m)^([^\s(]+)(\(\d+\))?\s+", "\\1\t", entries))
-    ours, theirs = work / "an4.model", work / "an4-mfa.zip"
+    ours, theirs, aligned = work / "an4.model", work / "an4-mfa.zip", work / "an4-aligned"
     mfa_env = os.environ | {
         "PATH": f"{prefix / 'bin'}{os.pathsep}{os.environ['PATH']}",
         "MFA_ROOT_DIR": str(work / "mfa-root"),
@@ -27,7 +27,7 @@ def main(data: Path, work: Path, prefix: Path, jobs: list[str]) -> None:
         "mfa-train": [mfa, "train", corpus, dictionary, theirs, *options],
         "train": [*SONORANT, "train", corpus, "--dictionary", dictionary, "-o", ours],
         "mfa-align": [mfa, "align", corpus, dictionary, theirs, work / "an4-mfa", *options],
-        "align": [*SONORANT, "align", corpus, "--model", ours, "-o", work / "an4-aligned"],
+        "align": [*SONORANT, "align", corpus, "--model", ours, "-o", aligned, "--redo"],
     }
     for job in jobs or commands:
         report(job, timed(commands[job], env=mfa_env if job.startswith("mfa") else None))
