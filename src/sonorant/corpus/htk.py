@@ -11,18 +11,18 @@ from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 from unicodedata import normalize
 
-from sonorant.audio import Audio, AudioInfo
+from sonorant.audio import Audio
+from sonorant.corpus.audio_range import AudioRange
 from sonorant.corpus.feature_file import FEATURE_SUFFIXES, FeatureFile, sound_or_features
 from sonorant.corpus.kaldi import locate
 from sonorant.corpus.recording import Corpus, Recording
-from sonorant.decoding.source import Block
 from sonorant.errors import SonorantError
 from sonorant.files import read_text
 from sonorant.formats.fields import joined
 from sonorant.formats.labels import MlfEntry, mlf_entries, parse_lab
 from sonorant.transcript import Transcript, Utterance, Word
 
-SCRIPT_SUFFIXES = ".scp", ".list", ".lst"
+SCRIPT_SUFFIXES = ".scp", ".script", ".list", ".lst"
 MOST_WILDCARDS = 10_000  # patterns with one after their start: each is tried on each recording
 _MOST_FOLDERS, _LONGEST_PATH = 32, 4096
 _FIELD = re.compile(r""""([^"]*+)"|'([^']*+)'|(\S+)""")
@@ -36,6 +36,7 @@ class Listed(NamedTuple):
     audio: Audio
     alias: str = ""  # the logical name before `=`
     target: str = ""  # HCopy's second column
+    start: Path = Path()  # of the line's relative paths
 
 
 class _Found(NamedTuple):
@@ -81,7 +82,7 @@ def _listed(line: str, folder: Path) -> Listed:
         # Of HCopy's source and target, the sound is the better one, while it is there.
         for index, field in enumerate(fields):
             if entry := _entry(field, folder):
-                return entry._replace(target="".join(fields[index + 1 :]))
+                return entry._replace(target="".join(fields[index + 1 :]).replace("\\", "/"))
     remedy = "Give one path, or a source and a target. Relative ones start here or at the script."
     raise SonorantError(f"there is no file {line[:200]!r}", remedy)
 
@@ -89,7 +90,7 @@ def _listed(line: str, folder: Path) -> Listed:
 def _entry(text: str, folder: Path) -> Listed | None:
     for spelled in dict.fromkeys((text, text.replace("\\", "/"))):
         if os.path.isfile(path := locate(spelled, folder)):  # noqa: PTH113
-            return Listed(sound_or_features(path))
+            return Listed(sound_or_features(path), start=_start(path, spelled))
         match = _EXTENDED.fullmatch(spelled)
         if match and os.path.isfile(path := locate(match[2], folder)):  # noqa: PTH113
             audio = sound_or_features(path)
@@ -97,32 +98,14 @@ def _entry(text: str, folder: Path) -> Listed | None:
                 first, end = int(match[3]), int(match[4]) + 1
                 if end <= first:
                     raise SonorantError("the range ends before it starts", "Write [first,last].")
-                audio = (FeatureFile if isinstance(audio, FeatureFile) else _Part)(path, first, end)
-            return Listed(audio, match[1] or "")
+                part = FeatureFile if isinstance(audio, FeatureFile) else AudioRange
+                audio = part(path, first, end)
+            return Listed(audio, match[1] or "", start=_start(path, match[2]))
     return None
 
 
-class _Part(Audio):
-    """The samples from `first` up to `end`, on a clock of their own."""
-
-    def __init__(self, path: Path, first: int, end: int) -> None:
-        super().__init__(path)
-        self.first, self.end = first, end
-
-    def info(self) -> AudioInfo:
-        info = super().info()
-        return replace(info, duration=(self.end - self.first) / info.rate)
-
-    def stored_blocks(self) -> Iterator[Block]:
-        at = 0
-        for rate, samples in super().stored_blocks():
-            if (part := samples[:, max(self.first - at, 0) : self.end - at]).size:
-                yield Block(rate, part)
-            if (at := at + samples.shape[1]) >= self.end:
-                self._duration = (self.end - self.first) / rate
-                return
-        cause = f"has {at} samples, so there is no sample {self.end - 1}"
-        raise SonorantError(cause, "Correct the range in the script.", path=self.path)
+def _start(found: Path, spelled: str) -> Path:
+    return Path(*found.parts[: -len(Path(spelled).parts)])
 
 
 def recordings_of(listed: Sequence[Listed], root: Path | None = None) -> list[Recording]:

@@ -2,7 +2,8 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from itertools import chain
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -30,13 +31,16 @@ _RESTART = 0.5  # a step back by this much is a new clock, as in joined streams
 _SHORTFALL = 0.25  # headers count the encoder's padding too
 # Other formats' durations may be estimates from the bit rate.
 _EXACT_LENGTHS = {"flac", "mov", "matroska", "aiff", "caf", "nistsphere", "wv", "ogg"}
+# Formats whose time stamps count samples.
+_EXACT_SEEKS = {"flac", "mov", "aiff", "caf", "nistsphere", "au", "wv", "ogg", "mp3"}
+_RUN_UP = 1.0  # seconds in which a decoder settles after a seek
 _LONGEST_OGG_PAGE = 65307
 # Before version 19, PyAV stops at a tag that is not UTF-8 unless it is given this option.
 _TAGS: dict[str, Any] = {"metadata_errors": "replace"} if int(av.__version__[:2]) < 19 else {}
 
 
 @contextmanager
-def ffmpeg_source(file: BinaryIO, path: Path, report: Report) -> Iterator[Source]:
+def ffmpeg_source(file: BinaryIO, path: Path, report: Report, skip: int = 0) -> Iterator[Source]:
     try:
         with av.open(
             file,
@@ -57,7 +61,9 @@ def ffmpeg_source(file: BinaryIO, path: Path, report: Report) -> Iterator[Source
                 cause = "has 64-bit integer samples, whose full scale is not known"
                 raise SonorantError(cause, "Save it with 16-bit or float samples.", path=path)
             info = AudioInfo(codec.sample_rate, codec.channels, duration)
-            yield Source(info, _blocks(container, stream, file, report))
+            frames, skipped = _frames_near(skip, container, stream, report)
+            clock = skipped / info.rate if skipped else 0.0
+            yield Source(info, _blocks(frames, clock, container, stream, file, report), skipped)
     except av.FFmpegError as error:
         remedy = "Check that it plays. Playlists are not followed."
         cause = f"cannot be read as audio ({error.strerror})"
@@ -83,16 +89,44 @@ def _frames(
         report("the file is damaged, and its end cannot be read")
 
 
+def _frames_near(
+    sample: int, container: InputContainer, stream: av.AudioStream, report: Report
+) -> tuple[Iterator[av.AudioFrame | None], int | None]:
+    """The frames from some time before a sample, and how many samples they leave out."""
+    frames, rate = _frames(container, stream, report), stream.codec_context.sample_rate
+    tick, origin = float(stream.time_base or 0), _origin(container)
+    sample = min(sample, (container.duration or 0) * rate // av.time_base)
+    if not (sample > 2 * _RUN_UP * rate > 0 and tick and _format(container) in _EXACT_SEEKS):
+        return frames, 0
+    with suppress(av.FFmpegError):
+        container.seek(int((origin + sample / rate - _RUN_UP) / tick), stream=stream)
+        if (first := next(filter(None, frames), None)) and first.pts is not None:
+            skipped = round((first.pts * tick - origin) * rate)
+            return chain([first], frames), skipped if 0 <= skipped <= sample else None
+    return frames, None
+
+
+def _origin(container: InputContainer) -> float:
+    return max(container.start_time or 0, 0) / av.time_base
+
+
+def _format(container: InputContainer) -> str:
+    return container.format.name.split(",")[0]
+
+
 def _blocks(
-    container: InputContainer, stream: av.AudioStream, file: BinaryIO, report: Report
+    frames: Iterator[av.AudioFrame | None],
+    clock: float,
+    container: InputContainer,
+    stream: av.AudioStream,
+    file: BinaryIO,
+    report: Report,
 ) -> Iterator[Block]:
-    tick = float(stream.time_base or 0)
-    origin = max(container.start_time or 0, 0) / av.time_base
-    clock = filled = 0.0
+    tick, origin, filled = float(stream.time_base or 0), _origin(container), 0.0
     tolerance = _ROUNDING
     first_damage = None
     queue = av.AudioFifo()
-    for frame in _frames(container, stream, report):
+    for frame in frames:
         if frame is None:
             first_damage = clock if first_damage is None else first_damage
             tolerance = _ROUNDING
@@ -143,7 +177,7 @@ def _silence(count: int, rate: int, channels: int) -> Iterator[Block]:
 
 def _promised_seconds(container: InputContainer, stream: av.AudioStream) -> float:
     """When the header says that the audio ends, or 0 if it does not know."""
-    name = container.format.name.split(",")[0]
+    name = _format(container)
     # An MP3 file that states its encoder's delay also states its length.
     if name not in _EXACT_LENGTHS and not (name == "mp3" and stream.start_time):
         return 0.0

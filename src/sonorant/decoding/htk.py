@@ -208,21 +208,21 @@ def _checksum(body: bytes, order: str) -> bytes:
     return struct.pack(f"{order}H", int.from_bytes(words.tobytes()) % _CHECK_MODULUS)
 
 
-def htk_source(file: BinaryIO, path: Path, report: Report) -> Source | None:
+def htk_source(file: BinaryIO, path: Path, report: Report, skip: int = 0) -> Source | None:
     """The samples of a file of the kind WAVEFORM. None if it is no HTK file."""
     if not file.seekable() or not (header := find_header(file)):
         return None
     if header.kind.base != "WAVEFORM" or header.size != 1:
         raise not_sound(path)
-    rate = sampling_rate(header.period)
+    rate, skip = sampling_rate(header.period), min(skip, header.count)
 
     def blocks() -> Iterator[Block]:
-        file.seek(header.start)
-        for first in range(0, header.count, BLOCK_SAMPLES):
+        file.seek(header.start + 2 * skip)
+        for first in range(skip, header.count, BLOCK_SAMPLES):
             data = file.read(2 * min(BLOCK_SAMPLES, header.count - first))
             yield Block(rate, full_scale(np.frombuffer(data, header.dtype)[None], report))
 
-    return Source(AudioInfo(rate, 1, header.count / rate), blocks())
+    return Source(AudioInfo(rate, 1, header.count / rate), blocks(), skip)
 
 
 def sampling_rate(period: float) -> int:
@@ -232,5 +232,5 @@ def sampling_rate(period: float) -> int:
 
 
 def not_sound(path: Path | None) -> SonorantError:
-    remedy = "Give the audio. Only train, align, check and transcribe --model read features."
+    remedy = "This needs the audio. Features serve for plain train, align and transcribe --model."
     return SonorantError("holds HTK features, not sound", remedy, path=path)

@@ -18,7 +18,10 @@ MAX_CHANNELS = 64
 
 
 @contextmanager
-def open_source(origin: StrPath | Array, rate: int | None, report: Report) -> Iterator[Source]:
+def open_source(
+    origin: StrPath | Array, rate: int | None, report: Report, *, skip: int = 0
+) -> Iterator[Source]:
+    """Its blocks leave out up to `skip` samples, as far as the format can seek."""
     if isinstance(origin, np.ndarray):
         yield _within_limits(_array_source(origin, rate, report), None)
         return
@@ -29,13 +32,13 @@ def open_source(origin: StrPath | Array, rate: int | None, report: Report) -> It
         with path.open("rb") as file:
             if not file.peek(1):
                 raise SonorantError("is empty", "Copy or export it again.", path=path)
-            if source := wav_source(file, report) or htk_source(file, path, report):
+            if source := wav_source(file, report, skip) or htk_source(file, path, report, skip):
                 yield _within_limits(source, path)
                 return
             from sonorant.decoding.ffmpeg import ffmpeg_source
 
             file.seek(0)
-            with ffmpeg_source(file, path, report) as source:
+            with ffmpeg_source(file, path, report, skip) as source:
                 yield _within_limits(source, path)
     except OSError as error:
         raise unreadable(path, error) from error

@@ -30,6 +30,7 @@ class Block(NamedTuple):
 class Source(NamedTuple):
     info: AudioInfo
     blocks: Iterator[Block]
+    skipped: int | None = 0  # samples before the blocks; None if a seek lost its place
 
 
 def full_scale(samples: Array, report: Report) -> Floats:

@@ -34,7 +34,7 @@ _MOST_CHUNKS = 64
 _TRAILER_BYTES = 1024
 
 
-def wav_source(file: BinaryIO, report: Report) -> Source | None:
+def wav_source(file: BinaryIO, report: Report, skip: int = 0) -> Source | None:
     """Also RF64, for over 4 GB, and the big-endian RIFX. None for any other kind of file."""
     if not (form := re.fullmatch(b"(RIFF|RIFX|RF64|BW64)....WAVE", file.read(12), re.DOTALL)):
         return None
@@ -59,10 +59,11 @@ def wav_source(file: BinaryIO, report: Report) -> Source | None:
     if not plain:
         return None
     count = min(size, present) // stride
+    skip = min(skip, count)
 
     def blocks() -> Iterator[Block]:
-        file.seek(start)
-        for at in range(0, count, BLOCK_SAMPLES):
+        file.seek(start + skip * stride)
+        for at in range(skip, count, BLOCK_SAMPLES):
             data = np.frombuffer(file.read(min(BLOCK_SAMPLES, count - at) * stride), np.uint8)
             if bits == 24:
                 data = np.pad(data.reshape(-1, 3), ((0, 0), (1, 0) if order == "<" else (0, 1)))
@@ -71,7 +72,7 @@ def wav_source(file: BinaryIO, report: Report) -> Source | None:
                 samples = _expansions(coding)[samples]
             yield Block(rate, full_scale(samples.T, report))
 
-    return Source(AudioInfo(rate, channels, count / rate), blocks())
+    return Source(AudioInfo(rate, channels, count / rate), blocks(), skip)
 
 
 def _find_samples(file: BinaryIO, order: str) -> tuple[bytes, int]:
