@@ -132,3 +132,15 @@ def test_long_timed_labels_are_cut_at_their_pauses(make):
 def test_other_kinds_of_label_file(parse, text, said, end):
     transcript = parse(text)
     assert (transcript.text, (transcript.words or transcript.utterances)[-1].end) == (said, end)
+
+
+def test_the_labels_may_come_first_and_a_script_may_be_a_text_file(make):
+    labels = mlf({"*/a.lab": ["one"], "*/b.lab": ["two"]})
+    make({"a.wav": SOUND, "b.wav": SOUND, "s.txt": "a.wav\nb.wav", "l.mlf": labels})
+    assert listing(read_pair("l.mlf", "s.txt")) == [("a", "", "one"), ("b", "", "two")]
+
+
+def test_a_script_without_its_labels_gets_one_message(make):
+    make({"a.mfc": FEATURES, "b.mfc": FEATURES, "s.scp": "a.mfc\nb.mfc"})
+    (problem,) = read_corpus(["s.scp"]).problems
+    assert "master label file" in problem.remedy

@@ -1,11 +1,12 @@
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import pytest
 import toy
 
 import sonorant
-from sonorant.archive import write_archive
+from sonorant.archive import read_archive, write_archive
 from sonorant.errors import UsageError
 from sonorant.model.file import ENGLISH_PATH, FORMAT_VERSION
 
@@ -57,3 +58,24 @@ def test_a_pickle_in_a_model_is_never_loaded(tmp_path):
         archive.write(tmp_path / "0.npy", "0.npy")
     with pytest.raises(UsageError, match="allow_pickle"):
         sonorant.load_model(tmp_path / "m")
+
+
+def test_a_stored_model_of_format_3_still_opens(toy_folder):
+    """It was imported from the definitions in htk_files.py. Never make it again."""
+    path = Path(__file__).with_name("format-3.model")
+    files = ENGLISH_PATH, toy_folder / "toy.model", path
+    assert [read_archive(file)["version"] for file in files] == [1, 2, 3]
+    model = sonorant.load_model(path)
+    front_end = model.front_end
+    assert (front_end.targetkind, front_end.rate, front_end.numchans) == ("MFCC_0", 8000, 26)
+    assert model.compensation.name == "levelling" and model.scorer.means[-1].tolist() == [4, 5]
+    assert [token.text for token in model.lexicon.tokenise("% %")] == ["%", "%"]
+
+
+def test_a_model_of_htk_is_told_from_a_damaged_one(tmp_path):
+    (tmp_path / "hmmdefs").write_text("~o\n<STREAMINFO> 1 39")
+    with zipfile.ZipFile(tmp_path / "eng.zip", "w") as archive:
+        archive.write(tmp_path / "hmmdefs", "eng/hmmdefs")
+    for path in (tmp_path, *tmp_path.iterdir()):
+        with pytest.raises(UsageError, match="sonorant htk import"):
+            sonorant.transcribe(np.zeros(9), rate=16000, model=path)

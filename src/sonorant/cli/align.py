@@ -14,10 +14,10 @@ from sonorant.cli.terminal import progress_bars
 
 def align(
     source: Annotated[
-        Path, typer.Argument(metavar="CORPUS|AUDIO", help="A corpus folder, or one recording.")
+        Path, typer.Argument(metavar="CORPUS|AUDIO", help="A folder, HTK script or one recording.")
     ],
     output: Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="For the results.")],
-    text: Annotated[Path | None, typer.Argument(help="The one recording's transcript.")] = None,
+    text: Annotated[Path | None, typer.Argument(help="Its transcript or MLF.")] = None,
     model: Annotated[
         str | None,
         typer.Option(

@@ -31,7 +31,10 @@ def _names(what: str, table: Collection[str]) -> Any:
 
 
 def train(
-    corpus: Annotated[list[Path], typer.Argument(help="Folders of recordings and transcripts.")],
+    corpus: Annotated[
+        list[Path],
+        typer.Argument(help="Folders of recordings and transcripts, or HTK scripts and MLFs."),
+    ],
     output: Annotated[Path, typer.Option("--output", "-o", metavar="MODEL", help="The new model.")],
     dictionary: Dictionary = None,
     language: Language = None,

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from sonorant.audio import Audio, AudioInfo
+from sonorant.corpus.recording import Corpus
 from sonorant.decoding.htk import (
     TICKS,
     Header,
@@ -72,3 +73,11 @@ def sound_or_features(path: Path) -> Audio:
     """By the content, since HTK's users name their files as they like."""
     features = path.suffix.lower() in FEATURE_SUFFIXES or (path.is_file() and holds_features(path))
     return FeatureFile(path) if features else Audio(path)
+
+
+def sound_only(corpus: Corpus) -> Corpus:
+    """For work that needs the sound, so that feature files are refused once and early."""
+    for recording in corpus.recordings:
+        if isinstance(recording.audio, FeatureFile):
+            raise not_sound(recording.audio.path)
+    return corpus

@@ -11,7 +11,7 @@ from unicodedata import normalize
 from sonorant.audio import Audio
 from sonorant.choices import check_exists
 from sonorant.corpus.choosing import choose_transcript, with_channels
-from sonorant.corpus.feature_file import sound_or_features
+from sonorant.corpus.feature_file import sound_only, sound_or_features
 from sonorant.corpus.folders import Namesakes, namesakes, scan
 from sonorant.corpus.htk import (
     Labels,
@@ -33,6 +33,7 @@ from sonorant.transcript import Transcript
 from sonorant.types import StrPath
 
 PAPERWORK = re.compile(r"read_?me|licen[cs]e|copying|changelog|citation|notes$", re.IGNORECASE)
+_NO_TEXT = "has no transcript"
 
 
 def read_corpus(paths: Sequence[StrPath]) -> Corpus:
@@ -49,13 +50,15 @@ def find_audio(paths: Sequence[StrPath]) -> Corpus:
 
 
 def read_any(paths: Sequence[StrPath], *, transcripts: bool = True) -> Corpus:
-    """The recordings, with the transcripts of those that have one."""
-    return _Reader(transcribed=transcripts, required=False).read(paths)
+    """The recordings, which must be sound, with the transcripts of those that have one."""
+    return sound_only(_Reader(transcribed=transcripts, required=False).read(paths))
 
 
 def read_pair(audio: StrPath, text: StrPath) -> Corpus:
     """One recording and its transcript, whatever their names; or a script and its labels."""
     sound, words = _existing(audio), _existing(text)
+    if is_mlf(sound):  # HTK's tools take the labels first
+        sound, words = words, sound
     recording = Recording(PurePosixPath(sound.stem), sound_or_features(sound), "")
     try:
         if is_mlf(words) and (
@@ -128,12 +131,15 @@ class _Reader:
         return unmixed(merged_corpora(roots, parts))
 
     def _file(self, path: Path) -> Corpus:
-        if not is_script(path):
+        if not (is_script(path) or (self._labels and path.suffix.lower() == ".txt")):
             return self._listed([Listed(sound_or_features(path))], self._labels)
         labels, problems = self._labels, list[SonorantError]()
         if self._transcribed and not labels and path.with_suffix(".mlf").exists():
             labels = Labels([path.with_suffix(".mlf")])
         corpus = self._listed(read_script(path, problems), labels)
+        if {problem.cause for problem in corpus.problems} == {_NO_TEXT} and not corpus.recordings:
+            remedy = f"Name their master label file too: {path} words.mlf"
+            corpus.problems = [SonorantError("its files have no transcripts", remedy, path=path)]
         return Corpus(corpus.recordings, problems + corpus.problems)
 
     def _listed(
@@ -206,13 +212,13 @@ class _Reader:
 
     def _with_text(self, recording: Recording, texts: list[Path]) -> Recording:
         if texts:
-            return _transcribed(recording, *choose_transcript(texts, self._ledger))
+            return _transcribed(recording, *choose_transcript(texts, self._ledger, to_align=True))
         if not self._required:
             return recording
         remedy = (
             f"Put its text in {recording.name.name}.txt, or a TextGrid or subtitles, beside it."
         )
-        raise SonorantError("has no transcript", remedy, path=recording.audio.path)
+        raise SonorantError(_NO_TEXT, remedy, path=recording.audio.path)
 
 
 def _clash(path: Path | None, other: Path | None) -> SonorantError:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -16,6 +17,7 @@ from sonorant.types import Array, Doubles
 
 MOST_STATES = 64  # that emit, in one model
 MOST_MEANS = 100_000_000  # values in all, with shared ones counted at each use
+USUAL_NAME = "hmmdefs"
 _WILDEST = 1e15
 
 # A keyword or a macro, and the numbers after it.
@@ -56,6 +58,13 @@ class HmmSet:
     size: int  # of a feature vector
     states: list[Mixture] = field(default_factory=list)
     hmms: dict[str, Hmm] = field(default_factory=dict)
+
+
+def holds_definitions(path: Path) -> bool:
+    """Whether a file starts as HTK's models do, or a folder has them."""
+    with suppress(OSError), (path / USUAL_NAME if path.is_dir() else path).open("rb") as file:
+        return bool(re.match(rb"\s*~[a-z][\s<]", file.read(100)))
+    return False
 
 
 def read_definitions(paths: Sequence[Path]) -> HmmSet:
@@ -293,7 +302,7 @@ class _Parser:
             self._numbers, self._end = match[5], match.end()
         elif self._end < len(self._text):
             cause = f"{self._text[self._end : self._end + 40].strip()!r} is no keyword or macro"
-            raise self._error(cause, "Give HTK's text model definitions, such as hmmdefs.")
+            raise self._error(cause, "Give hmmdefs and macros. A list of models is --tied-list.")
         else:
             self._key = self._name = self._numbers = ""
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from sonorant.archive import DAMAGE, INDEX, read_archive, write_archive
 from sonorant.errors import UsageError
+from sonorant.formats.mmf import USUAL_NAME, holds_definitions
 from sonorant.lexicon.phone_lexicon import PhoneLexicon
 from sonorant.model.enhancing import Enhancing
 from sonorant.model.model import Model
@@ -26,6 +27,7 @@ _ENGLISH_CONTRAST = 25.0  # dB between speech and its background, under which it
 _LARGEST = 1e15  # its square must fit a float
 
 _TRAIN = "Train one with `sonorant train CORPUS --dictionary FILE -o MODEL`."
+_IMPORT = "run `sonorant htk import FOLDER --config FILE -o MODEL`, and use that MODEL."
 
 
 def save_model(model: Model, path: StrPath) -> None:
@@ -42,6 +44,8 @@ def load_model(source: StrPath | Model) -> Model:
         return source
     if str(source) == ENGLISH and not Path(source).is_file():
         return _english()
+    if holds_definitions(Path(source)):
+        raise UsageError("this is a model of HTK", f"First {_IMPORT}", path=source)
     try:
         with zipfile.ZipFile(source) as archive:
             if any(name.endswith("final.mdl") for name in archive.namelist()):
@@ -49,6 +53,10 @@ def load_model(source: StrPath | Model) -> Model:
                     "this is a model of Montreal Forced Aligner, which Sonorant cannot use",
                     f"{_TRAIN} It takes the same corpus and dictionary, and about a minute.",
                     path=source,
+                )
+            if any(name.endswith(USUAL_NAME) for name in archive.namelist()):
+                raise UsageError(
+                    "this holds a model of HTK", f"Unzip it. Then {_IMPORT}", path=source
                 )
         state = read_archive(source)
         if state["version"] > FORMAT_VERSION:

@@ -115,7 +115,7 @@ class _Tying:
         numbers = {key: self._numbered(hmm) for key, hmm in distinct.items()}
         if len({len(states) for states in numbers.values()}) > 1:
             cause = f"the models of {phone[:40]} differ in their number of states"
-            raise SonorantError(cause, "Give a list of the models to use, with --list.")
+            raise SonorantError(cause, "Give a list of the models to use, with --tied-list.")
         states = np.array([numbers[id(named.hmm)] for named in group], np.int32)
         if len(numbers) == 1:
             return list(states[0].tolist())

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple, TypeGuard
 
 from sonorant.errors import SonorantError, UsageError
 from sonorant.files import read_text
+from sonorant.formats.mmf import holds_definitions
 from sonorant.pretrained.languages import known_language
 from sonorant.pretrained.recogniser import PretrainedRecogniser
 from sonorant.pretrained.store import DEFAULT
@@ -90,7 +91,8 @@ def choose_recogniser(
 def _names_pretrained(model: object) -> TypeGuard[StrPath]:
     if not isinstance(model, str | os.PathLike):
         return False
-    return model == DEFAULT or (model != "english" and Path(model).is_dir())
+    is_folder = model != "english" and Path(model).is_dir()
+    return model == DEFAULT or (is_folder and not holds_definitions(Path(model)))
 
 
 def _own_model(source: StrPath | Model, language: str | None) -> Model:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path, PurePosixPath
 
 from sonorant.choices import check_exists
+from sonorant.corpus.feature_file import sound_only
 from sonorant.corpus.layouts import read_corpus
 from sonorant.corpus.recording import Corpus, Recording
 from sonorant.errors import SonorantError, UsageError
@@ -156,7 +157,7 @@ def _run_all(
 def _recordings(
     paths: list[StrPath], on_failure: Callable[[SonorantError], None]
 ) -> list[Recording]:
-    corpus = read_corpus(paths)
+    corpus = sound_only(read_corpus(paths))
     if not corpus.recordings:
         raise next(iter(corpus.problems), UsageError("no corpus is named", "Give a folder."))
     for problem in corpus.problems:

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from sonorant.audio import Audio
+from sonorant.corpus.feature_file import sound_only
 from sonorant.corpus.layouts import find_audio
 from sonorant.corpus.recording import Corpus, Recording
 from sonorant.decoding.resampling import resample
@@ -69,7 +70,7 @@ def enhance(
 
 def with_enhancement(corpus: Corpus) -> Corpus:
     """The same recordings, whose noise is removed as they are read."""
-    recordings = [replace(r, audio=EnhancedAudio(r.audio)) for r in corpus.recordings]
+    recordings = [replace(r, audio=EnhancedAudio(r.audio)) for r in sound_only(corpus).recordings]
     return replace(corpus, recordings=recordings)
 
 
