@@ -106,11 +106,25 @@ def test_a_configuration_is_read_and_written(tmp_path):
         ("NUMCEPS 12", "sets nothing"),
         ("NUMCEPS = 40", "cepstra"),
         ("HIFREQ = 9000", "no band"),
-        ("TARGETKIND = LPC", "not computed"),
-        ("TARGETKIND = MFCC_A", "no kind"),
+        ("HPARM: TARGETKIND = LPC", "not computed"),
+        ("HPARM: TARGETKIND = MFCC_A", "no kind"),
+        ("#include c", "included twice"),
     ],
 )
 def test_a_configuration_that_cannot_be_followed_is_refused(tmp_path, line, cause):
     (tmp_path / "c").write_text(CONFIG + line)
     with pytest.raises(UsageError, match=cause):
         HtkFrontEnd(config=tmp_path / "c")
+
+
+def test_included_files_count_and_the_modules_setting_wins(tmp_path):
+    (tmp_path / "base").write_text(CONFIG)
+    (tmp_path / "c").write_text('# include the rest\n#include "base"\nTARGETKIND = PLP\nNUMCEPS=9')
+    analysis = HCopy(**read_config(tmp_path / "c"))
+    assert (analysis.targetkind, analysis.numchans, analysis.numceps) == ("MFCC_D_A_0", 26, 9)
+
+
+def test_the_configuration_of_herest_does_not_pass_for_that_of_hcopy(tmp_path):
+    (tmp_path / "c").write_text("TARGETKIND = MFCC_0_D_A")
+    with pytest.raises(UsageError, match="no TARGETRATE"):
+        read_config(tmp_path / "c")

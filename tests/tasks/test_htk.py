@@ -12,10 +12,10 @@ from scipy.special import logsumexp
 import sonorant
 from sonorant.acoustic.gmm import Gmm
 from sonorant.corpus.layouts import find_audio, read_corpus
-from sonorant.errors import UsageError
+from sonorant.errors import SonorantError, UsageError
 from sonorant.features.hcopy import HCopy
 from sonorant.formats.mmf import read_definitions, read_model_list
-from sonorant.lexicon.dictionary import Dictionary
+from sonorant.lexicon.dictionary import Dictionary, Pronunciation
 from sonorant.lexicon.lexicon import Lexicon
 from sonorant.model.speech import Speech
 from sonorant.search.trellis import viterbi
@@ -198,7 +198,7 @@ def test_a_script_says_where_features_go_and_a_users_file_stays(htk, run, tmp_pa
 
 def test_a_real_model_aligns_real_speech(data, run, tmp_path):
     folder, model = data / "formats/prosodylab", tmp_path / "m"
-    assert run("htk", "import", folder, "-C", folder / "config.yaml", "-o", model)[0] == 0
+    assert run("htk", "import", folder, "-o", model)[0] == 0
     assert not sonorant.align(
         data / "timit/corpus/faem0", model=model, output=tmp_path / "o"
     ).failures
@@ -214,3 +214,48 @@ def test_a_real_model_aligns_real_speech(data, run, tmp_path):
     for ours, theirs in zip(again.hmms["ZH"].states, original.hmms["ZH"].states, strict=True):
         assert np.array_equal(again.states[ours].means, original.states[theirs].means)
     np.testing.assert_allclose(*(m.hmms["ZH"].transitions for m in (again, original)), atol=1e-6)
+
+
+def test_targets_start_where_their_sources_do(htk, tmp_path):
+    toy.save(SENTENCE, tmp_path / "wav/a")
+    (tmp_path / "kept.mfc").write_bytes((htk / "new.mfc").read_bytes())
+    (tmp_path / "s.scp").write_text("wav\\a.wav mfc\\a.mfc\r\nwav\\gone.wav kept.mfc\r\n")
+    files = sonorant.htk_features(tmp_path / "s.scp")
+    assert files == [tmp_path / "mfc/a.mfc"] and len(files.failures) == 1
+
+
+def test_work_that_needs_sound_refuses_features_before_any_training(htk, run, tmp_path):
+    corpus = [htk / "train.scp", htk / "words.mlf"]
+    commands = ["measure"], ["compare"], ["align", "--enhance"], ["adapt", "english"]
+    for command in commands:
+        status, _, message = run(*command, *corpus, "-o", tmp_path / "o")
+        assert status and message.count("holds HTK features, not sound") == 1
+        assert not [*tmp_path.rglob("*.model")]
+    with pytest.raises(SonorantError, match="not sound"):
+        sonorant.htk_features(corpus[0], output=tmp_path)
+
+
+@pytest.mark.parametrize(("config", "hears"), [(CONFIG, True), ("TARGETKIND = MFCC_0\n", False)])
+def test_a_folder_brings_its_configuration_if_that_is_hcopys(tmp_path, config, hears):
+    (tmp_path / "hmmdefs").write_text(MMF.replace("<USER>", "<MFCC_0>"))
+    (tmp_path / "config").write_text(config + "NUMCEPS = 1")
+    assert sonorant.htk_import(tmp_path).front_end.audio == hears
+
+
+def test_an_export_never_mixes_with_a_users_model(toy_model, tmp_path):
+    for _ in range(2):
+        files = sonorant.htk_export(toy_model, tmp_path)
+    files["dict"].write_text("mine")
+    files["hmmdefs"].unlink()
+    with pytest.raises(UsageError, match="your own work"):
+        sonorant.htk_export(toy_model, tmp_path)
+    assert files["dict"].read_text() == "mine" and not files["hmmdefs"].exists()
+
+
+def test_htk_can_read_every_word_of_an_exported_dictionary(toy_model, tmp_path):
+    variants = [Pronunciation(("a",)), Pronunciation(("i",), 1e-6)]
+    lexicon = Lexicon(Dictionary(dict.fromkeys(["'em", "10", "a\\b"], variants)))
+    path = sonorant.htk_export(replace(toy_model, lexicon=lexicon), tmp_path)["dict"]
+    rows = [line.split() for line in path.read_text("utf-8").splitlines()[2:]]
+    assert {row[0] for row in rows} == {"\\'em", '"10"', "a\\\\b"}
+    assert all(0 < float(row[1]) <= 1 for row in rows)

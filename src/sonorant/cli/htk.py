@@ -41,7 +41,7 @@ def import_(
         typer.Option(min=0.001, max=0.1, metavar="SECONDS", help="By default TARGETRATE, or 0.01."),
     ] = None,
 ) -> None:
-    """Make a model of HTK's text definitions. Without --config, it reads only feature files."""
+    """Make a model of HTK's text definitions. To hear audio, it needs HCopy's --config."""
     model = sonorant.htk_import(
         definitions,
         output,

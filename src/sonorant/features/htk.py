@@ -8,6 +8,7 @@ import numpy as np
 
 from sonorant.decoding.htk import TICKS, Header, Kind
 from sonorant.errors import UsageError
+from sonorant.features.front_end import FrontEnd
 from sonorant.features.hcopy import FULL_SCALE, HCopy
 from sonorant.features.htk_config import read_config
 from sonorant.types import Array, Floats, State
@@ -130,6 +131,11 @@ class HtkFiles:
         return self.front_end.state()
 
 
+def stored_form(front_end: FrontEnd) -> FrontEnd:
+    """As a model keeps it, when it is not at work on feature files."""
+    return front_end.front_end if isinstance(front_end, HtkFiles) else front_end
+
+
 def for_files(kind: Kind, size: int, period: float, *, whole: bool = False) -> HtkFrontEnd:
     """For features whose configuration is unknown."""
     count = kind.coefficients(size)
@@ -140,11 +146,11 @@ def for_files(kind: Kind, size: int, period: float, *, whole: bool = False) -> H
 
 def needs_features(front_end: HtkFrontEnd) -> UsageError:
     again = (
-        "import it again with --config" if front_end.whole else "train with --features htk:config="
+        "import with --config FILE" if front_end.whole else "train with --features htk:config=FILE"
     )
     return UsageError(
         f"the model knows its features ({front_end.kind}), but not how to compute them from audio",
-        f"Give feature files, or {again}{' ' * front_end.whole}FILE, the configuration of HCopy.",
+        f"Give feature files, or {again}, the configuration of HCopy.",
     )
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from sonorant.decoding.htk import Kind
 from sonorant.errors import UsageError
-from sonorant.features.htk import HtkFiles, HtkFrontEnd
+from sonorant.features.htk import HtkFrontEnd, stored_form
 from sonorant.formats.labels import escaped
 from sonorant.formats.mmf import Hmm, HmmSet, Mixture
 from sonorant.lexicon.phone_lexicon import PhoneLexicon
@@ -31,6 +31,7 @@ from sonorant.types import Array, Doubles
 
 SILENCE = "sil"
 MOST_LISTED = 20_000_000
+_RAREST = 1e-4  # HTK refuses a pronunciation whose probability is written as 0
 
 
 class Exported(NamedTuple):
@@ -41,8 +42,7 @@ class Exported(NamedTuple):
 
 def scored_kind(model: Model) -> Kind:
     """What HTK is to call the features that the model's Gaussians score."""
-    front_end, size = model.front_end, model.front_end.frame_size
-    front_end = front_end.front_end if isinstance(front_end, HtkFiles) else front_end
+    front_end, size = stored_form(model.front_end), model.front_end.frame_size
     if isinstance(front_end, HtkFrontEnd) and np.array_equal(model.projection, np.eye(size)[:, 1:]):
         return front_end.kind
     return Kind("USER")
@@ -136,5 +136,5 @@ def _entries(model: Model, names: list[str], labels: Array) -> Iterator[str]:
         word, chance = dictionary.words[rows.owners[row]], rows.probabilities[row]
         if isinstance(model.lexicon, PhoneLexicon):
             word = dictionary.phones[rows.phones[first]]
-        line = " ".join([escaped(word), f"{min(chance, 1):.4f}", *spelled[first:end]])
+        line = " ".join([escaped(word), f"{max(min(chance, 1), _RAREST):.4f}", *spelled[first:end]])
         yield f"{line}\n{line} {SILENCE}\n"

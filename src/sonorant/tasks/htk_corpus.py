@@ -10,7 +10,7 @@ from sonorant.corpus.recording import Recording
 from sonorant.decoding.htk import Header
 from sonorant.errors import UsageError
 from sonorant.features.front_end import FrontEnd
-from sonorant.features.htk import HtkFiles, HtkFrontEnd, needs_features
+from sonorant.features.htk import HtkFiles, HtkFrontEnd, needs_features, stored_form
 from sonorant.lexicon.dictionary import Dictionary, read_dictionary
 from sonorant.lexicon.phone_lexicon import PhoneLexicon
 from sonorant.model.model import Model
@@ -45,10 +45,7 @@ def reading(front_end: FrontEnd, recordings: Sequence[Recording]) -> FrontEnd:
         if recordings and isinstance(front_end, HtkFrontEnd) and not front_end.audio:
             raise needs_features(front_end)
         return front_end
-    own, path = (
-        front_end.front_end if isinstance(front_end, HtkFiles) else front_end,
-        recordings[0].audio.path,
-    )
+    own, path = stored_form(front_end), recordings[0].audio.path
     if not isinstance(own, HtkFrontEnd):
         raise UsageError(
             f"holds HTK features, and the front end {own.name} works on sound",

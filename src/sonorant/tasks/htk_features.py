@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sonorant.choices import choose
+from sonorant.corpus.feature_file import sound_only
 from sonorant.corpus.htk import is_script, read_script, recordings_of
 from sonorant.corpus.layouts import find_audio
 from sonorant.corpus.recording import Corpus, Recording
@@ -35,7 +36,7 @@ from sonorant.model.model import Model
 from sonorant.model.to_htk import scored_kind
 from sonorant.parallel import parallel_map
 from sonorant.tasks.batch import Content, Converted, Outputs
-from sonorant.tasks.fingerprint import stamp
+from sonorant.tasks.fingerprint import stamp, stamp_method
 from sonorant.tasks.htk_corpus import suited
 from sonorant.tasks.lots import lots_of
 from sonorant.tasks.pieces import Piece, map_by_lot
@@ -96,9 +97,10 @@ def htk_features(
     if sum(given is not None for given in (config or kind, features, model)) > 1:
         raise UsageError("the features are named twice", "Give --config, --features or --model.")
     corpus = _inputs(path_list(source), has_folder=output is not None)
+    corpus = sound_only(corpus) if model is None else corpus
     outputs = _Targets(corpus) if output is None else Outputs(output, "txt", corpus, beside=_BESIDE)
     settings = read_config(config) if config else {}
-    sources = stamp(config), kind, features, stamp(model), compress, channel
+    sources = settings, kind, stamp_method(features), stamp(model), compress, channel
     batch = Batch("htk features", outputs, sources, redo=redo, remember=output is not None)
     lots: list[Lot] = [[recording] for recording in corpus.recordings]
     if model is not None:
@@ -152,10 +154,15 @@ def _inputs(paths: list[StrPath], *, has_folder: bool) -> Corpus:
     corpus = Corpus()
     scripts = [Path(path) for path in paths if is_script(Path(path))]
     listed = [entry for script in scripts for entry in read_script(script, corpus.problems)]
-    if len(scripts) < len(paths) or not all(entry.target for entry in listed):
+    if len(scripts) < len(paths) or (listed and not any(entry.target for entry in listed)):
         remedy = "Name a folder with -o, or give a script with a source and a target on each line."
         raise UsageError("the features have no place to go", remedy)
-    targets = [Path(entry.target) for entry in listed]
+    cause, remedy = "is the only file found on its line", "Give a source that exists, and a target."
+    corpus.problems += [
+        SonorantError(cause, remedy, path=e.audio.path) for e in listed if not e.target
+    ]
+    listed = [entry for entry in listed if entry.target]
+    targets = [entry.start / entry.target for entry in listed]
     if len(set(targets)) < len(targets):
         raise UsageError("the script names a target twice", "Give each source its own.")
     for recording, target in zip(recordings_of(listed), targets, strict=True):

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path, PurePosixPath
@@ -9,13 +10,20 @@ from pathlib import Path, PurePosixPath
 import numpy as np
 
 from sonorant.choices import check_exists
+from sonorant.corpus.ledger import Ledger
 from sonorant.corpus.recording import Corpus
 from sonorant.decoding.htk import TICKS
-from sonorant.errors import UsageError
+from sonorant.errors import SonorantError, UsageError
 from sonorant.features.htk import HtkFrontEnd, for_files, log_energies
 from sonorant.features.htk_config import read_config, render_config
 from sonorant.features.normalise import Voice
-from sonorant.formats.mmf import HmmSet, read_definitions, read_model_list, render_definitions
+from sonorant.formats.mmf import (
+    USUAL_NAME,
+    HmmSet,
+    read_definitions,
+    read_model_list,
+    render_definitions,
+)
 from sonorant.lexicon.dictionary import Dictionary, Pronunciation, read_dictionary
 from sonorant.lexicon.lexicon import build_lexicon
 from sonorant.lexicon.phone_lexicon import PhoneLexicon
@@ -35,7 +43,8 @@ from sonorant.version import __version__
 
 logger = logging.getLogger(__name__)
 
-_DEFINITIONS = "macros", "hmmdefs"
+_DEFINITIONS = "macros", USUAL_NAME
+_EXPORTED = USUAL_NAME, "tiedlist", "dict", "config"
 _IN_CONTEXT = "FORCECXTEXP = T\nALLOWXWRDEXP = T\n"
 
 
@@ -54,7 +63,8 @@ def htk_import(
     """Make a model of HTK's text definitions, and write it to `output`.
 
     Args:
-        definitions: files, or a folder that holds `hmmdefs` and perhaps `macros` and `tiedlist`.
+        definitions: files, or a folder that holds `hmmdefs`, and perhaps `macros`, `tiedlist`
+            and `config` or Prosodylab-Aligner's YAML.
         config: the configuration of HCopy. Without it, the model works only on feature files.
         tied_list: names the models, and the ones that stand for other triphones.
         dictionary: by default the bundled English one if the phones fit it, or else none.
@@ -62,12 +72,15 @@ def htk_import(
         rate: of the audio that the model was trained on, in place of SOURCERATE or 16,000 Hz.
         step: seconds between frames, in place of TARGETRATE or 0.01.
     """
-    paths, found_list = _files(definitions)
+    paths, folder = _files(definitions)
+    if folder:
+        tied_list = tied_list or next(folder.glob("tiedlist"), None)
+        config = config or _config_in(folder)
     if output is not None:
         check_output(Path(output))
     models = read_definitions(paths)
-    if listing := tied_list or found_list:
-        models.hmms = read_model_list(Path(listing), models.hmms)
+    if tied_list:
+        models.hmms = read_model_list(Path(tied_list), models.hmms)
     front_end = _front_end(models, config, rate, step)
     hmms, scorer = convert(models, silence)
     size = front_end.frame_size
@@ -96,7 +109,11 @@ def htk_export(model: StrPath | Model, output: StrPath) -> dict[str, Path]:
 
     `htk_features` with the same `model` writes the features that they score.
     """
-    outputs, model = Outputs(output, "txt", Corpus(), beside=".exported"), load_model(model)
+    outputs, model = Outputs(output, "txt", Corpus()), load_model(model)
+    # They only work together, so none may go beside a user's file.
+    for path in (Path(output, name) for name in _EXPORTED):
+        if path.exists() and not Ledger().is_ours(path):
+            raise UsageError("is your own work", "Export to another folder.", path=path)
     models, listed, dictionary = export(model)
     if other := model.matcher or model.acoustic:
         logger.warning("Only the model's Gaussians are exported, not its %s.", other.name)
@@ -104,16 +121,13 @@ def htk_export(model: StrPath | Model, output: StrPath) -> dict[str, Path]:
     config = f"TARGETKIND = {models.kind}\n"
     if isinstance(front_end, HtkFrontEnd) and front_end.audio and models.kind == front_end.kind:
         config = render_config(front_end)
+    elif models.kind.base == "USER":
+        config += f"TARGETRATE = {round(front_end.step * TICKS)}\n"
     config += _IN_CONTEXT * bool(model.hmms.uses_context.any())
-    files = {
-        "hmmdefs": render_definitions(models),
-        "tiedlist": listed,
-        "dict": dictionary,
-        "config": [config],
-    }
+    contents = render_definitions(models), listed, dictionary, [config]
     return {
         name: outputs.save(PurePosixPath(name), "", partial(_write, lines))
-        for name, lines in files.items()
+        for name, lines in zip(_EXPORTED, contents, strict=True)
     }
 
 
@@ -123,20 +137,30 @@ def _write(lines: Iterable[str], temporary: Path, final: Path) -> None:
 
 
 def _files(definitions: StrPath | Sequence[StrPath]) -> tuple[list[Path], Path | None]:
-    """With the macros first, and the tied list of a folder."""
-    paths, listing = [], None
+    """With the macros first, and the folder if one was named."""
+    paths, folder = [], None
     for path in map(Path, path_list(definitions)):
         check_exists(path)
         if not path.is_dir():
             paths.append(path)
-        elif (path / "hmmdefs").exists():
+        elif (path / USUAL_NAME).exists():
             paths += [path / name for name in _DEFINITIONS if (path / name).exists()]
-            listing = path / "tiedlist" if (path / "tiedlist").exists() else listing
+            folder = path
         else:
             raise UsageError("holds no hmmdefs", "Name the files of definitions.", path=path)
     if not paths:
         raise UsageError("there are no definitions to import", "Name their files.")
-    return sorted(paths, key=lambda path: path.name != _DEFINITIONS[0]), listing
+    return sorted(paths, key=lambda path: path.name != _DEFINITIONS[0]), folder
+
+
+def _config_in(folder: Path) -> Path | None:
+    """HCopy's, and not one that only HTK's other tools can use."""
+    for path in (folder / "config", *sorted(folder.glob("*.yaml"))):
+        with suppress(SonorantError):
+            read_config(path)
+            logger.info("Its features are those of %s.", path)
+            return path
+    return None
 
 
 def _front_end(

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from sonorant.corpus.recording import Recording
 from sonorant.errors import UsageError
-from sonorant.features.htk import HtkFiles, HtkFrontEnd, for_files
+from sonorant.features.htk import HtkFrontEnd, for_files, stored_form
 from sonorant.lexicon.dictionary import read_dictionary
 from sonorant.lexicon.lexicon import build_lexicon
 from sonorant.lexicon.phone_lexicon import PhoneLexicon
@@ -50,7 +50,7 @@ def lexicon_of_phones(
 
 def for_users(model: Model, dictionary: StrPath | None, language: str | None) -> Model:
     """A newly trained model, for sound and words as far as it can be."""
-    own = model.front_end.front_end if isinstance(model.front_end, HtkFiles) else model.front_end
+    own = stored_form(model.front_end)
     if isinstance(own, HtkFrontEnd) and not model.refiner:
         model = with_borrowed_refiner(replace(model, front_end=own))
         if own.audio:
