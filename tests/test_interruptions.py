@@ -106,3 +106,9 @@ def test_one_large_file_fails_alone_and_many_end_the_batch(tmp_path):
         sonorant.enhance(files, output=out, jobs=1, redo=True)
     again = sonorant.enhance(files, output=out, jobs=1, redo=True)
     assert [path.name for path in again] == [file.name for file in files]
+
+
+def test_ctrl_c_is_the_servers_usual_end(run, monkeypatch):
+    monkeypatch.setattr("sonorant.cli.stopping._leave", lambda status: None)
+    monkeypatch.setattr("sonorant.serve", lambda **_: signal.raise_signal(signal.SIGINT))
+    assert run("serve")[0] == 0

@@ -1,5 +1,6 @@
 """`sonorant serve`."""
 
+import signal
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
@@ -40,6 +41,7 @@ def serve(
     jobs: Jobs = None,
 ) -> None:
     """Offer transcription and alignment over HTTP, and a page to drop recordings on."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a server's usual end is no failure
     with suppress(KeyboardInterrupt):
         sonorant.serve(
             host=host,
