@@ -19,6 +19,8 @@ from sonorant.lexicon.dictionary import Dictionary, Pronunciation
 from sonorant.lexicon.lexicon import Lexicon
 from sonorant.model.speech import Speech
 from sonorant.search.trellis import viterbi
+from sonorant.server.engine import Engine
+from sonorant.server.limits import Limits
 
 ENGLISH = "a cat read the book i owe"
 WORDS = toy.random_words(6, 7)
@@ -240,6 +242,12 @@ def test_a_folder_brings_its_configuration_if_that_is_hcopys(tmp_path, config, h
     (tmp_path / "hmmdefs").write_text(MMF.replace("<USER>", "<MFCC_0>"))
     (tmp_path / "config").write_text(config + "NUMCEPS = 1")
     assert sonorant.htk_import(tmp_path).front_end.audio == hears
+
+
+def test_a_server_does_not_start_with_a_model_that_cannot_hear(tmp_path):
+    (tmp_path / "hmmdefs").write_text(MMF)
+    with pytest.raises(UsageError, match="from audio"):
+        Engine(None, sonorant.htk_import(tmp_path), None, Limits())
 
 
 def test_an_export_never_mixes_with_a_users_model(toy_model, tmp_path):

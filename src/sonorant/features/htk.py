@@ -50,8 +50,7 @@ class HtkFrontEnd(HCopy):
         return self.coefficients + bool(has_own_level)
 
     def __call__(self, samples: Floats) -> Floats:
-        if not self.audio:
-            raise needs_features(self)
+        check_hears(self)
         # Each window is centred on its frame, where HTK's starts with it.
         count, lead = (
             max(1, (len(samples) + self.hop // 2) // self.hop),
@@ -144,11 +143,14 @@ def for_files(kind: Kind, size: int, period: float, *, whole: bool = False) -> H
     )
 
 
-def needs_features(front_end: HtkFrontEnd) -> UsageError:
+def check_hears(front_end: FrontEnd) -> None:
+    """That it works on audio, and not only on feature files."""
+    if not isinstance(front_end, HtkFrontEnd) or front_end.audio:
+        return
     again = (
         "import with --config FILE" if front_end.whole else "train with --features htk:config=FILE"
     )
-    return UsageError(
+    raise UsageError(
         f"the model knows its features ({front_end.kind}), but not how to compute them from audio",
         f"Give feature files, or {again}, the configuration of HCopy.",
     )

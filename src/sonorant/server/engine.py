@@ -12,6 +12,7 @@ from typing import BinaryIO, NamedTuple
 
 from sonorant.audio import Audio
 from sonorant.errors import SonorantError
+from sonorant.features.htk import check_hears
 from sonorant.formats.labels import parse_txt
 from sonorant.formats.registry import render
 from sonorant.lm.language_model import LanguageModel
@@ -73,6 +74,7 @@ class Engine:
         self._chosen, self._limits = choose_recogniser(model, lm=lm), limits
         own = ENGLISH if isinstance(self._chosen, Pretrained) else self._chosen.model
         self._aligner = load_model(own if align_model is None else align_model)
+        check_hears(self._aligner.front_end)  # uploads are audio
         self._timer = None if align_model is None else self._aligner
         self._loading = threading.Lock()
         if model is not None:  # or else it may mean a download, which aligning does not need

@@ -10,7 +10,7 @@ from sonorant.corpus.recording import Recording
 from sonorant.decoding.htk import Header
 from sonorant.errors import UsageError
 from sonorant.features.front_end import FrontEnd
-from sonorant.features.htk import HtkFiles, HtkFrontEnd, needs_features, stored_form
+from sonorant.features.htk import HtkFiles, HtkFrontEnd, check_hears, stored_form
 from sonorant.lexicon.dictionary import Dictionary, read_dictionary
 from sonorant.lexicon.phone_lexicon import PhoneLexicon
 from sonorant.model.model import Model
@@ -42,8 +42,8 @@ def suited(model: Model, recordings: Sequence[Recording]) -> Model:
 def reading(front_end: FrontEnd, recordings: Sequence[Recording]) -> FrontEnd:
     """The front end for their sound, or for their features."""
     if (header := feature_header(recordings)) is None:
-        if recordings and isinstance(front_end, HtkFrontEnd) and not front_end.audio:
-            raise needs_features(front_end)
+        if recordings:
+            check_hears(front_end)
         return front_end
     own, path = stored_form(front_end), recordings[0].audio.path
     if not isinstance(own, HtkFrontEnd):
