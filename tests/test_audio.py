@@ -182,6 +182,13 @@ def test_telephone_samples_are_as_ffmpeg_reads_them_and_a_cut_shows(tmp_path, co
     assert "cut short" in audio.faults[0]
 
 
+@pytest.mark.parametrize(("coding", "bits", "stride"), [(0x40, 4, 64), (0x38, 2, 42)])
+def test_adpcm_that_would_come_out_as_noise_is_refused(tmp_path, coding, bits, stride):
+    (tmp_path / "a.wav").write_bytes(wav(bytes(10 * stride), coding, bits, stride=stride))
+    with pytest.raises(SonorantError, match="ADPCM"):
+        Audio(tmp_path / "a.wav").read()
+
+
 @pytest.mark.parametrize(("bits", "stride", "cause"), [(24, 4, "32-bit slots"), (64, 8, "64-bit")])
 def test_an_unknown_full_scale_is_not_guessed_at(tmp_path, bits, stride, cause):
     (tmp_path / "a.wav").write_bytes(wav(bytes(8), bits=bits, stride=stride))

@@ -26,6 +26,8 @@ from sonorant.errors import SonorantError
 from sonorant.types import Array
 
 _PCM, _FLOAT, _A_LAW, _MU_LAW, _EXTENSIBLE = 1, 3, 6, 7, 0xFFFE
+# Codings and block sizes that FFmpeg decodes as noise. It writes AMR under NMS's number.
+_G721, _NMS, _NMS_BLOCKS = 0x40, 0x38, (42, 62, 82)
 _TYPES = {(_PCM, 8): "u1", (_PCM, 16): "i2", (_PCM, 24): "i4", (_PCM, 32): "i4"}
 _TYPES |= {(_FLOAT, 32): "f4", (_FLOAT, 64): "f8", (_A_LAW, 8): "u1", (_MU_LAW, 8): "u1"}
 # Programs that write to a pipe cannot know the length, and give none or about 2 or 4 GB.
@@ -53,6 +55,9 @@ def wav_source(file: BinaryIO, report: Report, skip: int = 0) -> Source | None:
     if (coding, bits, stride) == (_PCM, 24, 4 * channels):
         cause = "has 24-bit samples in 32-bit slots, and does not say how they lie there"
         raise SonorantError(cause, "Export it again as 16, 24 or 32 bits.", path=file.name)
+    if coding == _G721 or (coding == _NMS and stride in _NMS_BLOCKS):
+        cause = f"holds {'G.721' if coding == _G721 else 'NMS'} ADPCM, which is not read"
+        raise SonorantError(cause, "Convert it with `sndfile-convert -pcm16`.", path=file.name)
     plain = (coding, bits) in _TYPES and rate and 0 < stride == channels * bits // 8
     if (byte_rate := rate * stride if plain else byte_rate) and present + stride <= size:
         report(cut_short(present / byte_rate, size / byte_rate))
