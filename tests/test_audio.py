@@ -1,12 +1,17 @@
 import struct
 from math import inf
 
+import av
 import numpy as np
 import pytest
 from media import encode, syllables
 
 from sonorant.audio import Audio
 from sonorant.errors import SonorantError, UsageError
+
+NEEDS_TRUE_DELAY = pytest.mark.xfail(
+    int(av.__version__[:2]) >= 19, reason="its encoder writes too short a delay at this rate"
+)
 
 
 def clicks(rate, times=(0.5, 2.5)):
@@ -30,7 +35,7 @@ def click_near(samples, time):
         ("a.aiff", "pcm_s16be", 16000, 0),
         ("a.flac", "flac", 44100, 0),
         ("a.mp3", "libmp3lame", 44100, 0),
-        ("a.mp3", "libmp3lame", 8000, 0),
+        pytest.param("a.mp3", "libmp3lame", 8000, 0, marks=NEEDS_TRUE_DELAY),
         ("a.m4a", "aac", 44100, 0),
         ("a.opus", "libopus", 48000, 0),
         ("a.webm", "libopus", 48000, 0),

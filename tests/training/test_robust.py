@@ -156,7 +156,7 @@ def test_a_folder_of_noises_is_bounded_and_may_hold_a_silent_file(tmp_path, monk
 def test_a_method_that_the_recogniser_would_not_use_says_so(toy_model, method, caplog):
     method.finish(toy_model, [])
     assert not caplog.text
-    method.finish(replace(toy_model, matcher=SimpleNamespace(name="dtw")), [])
+    method.finish(replace(toy_model, matcher=SimpleNamespace(has_templates=True)), [])
     assert "Use `" in caplog.text
 
 
