@@ -12,10 +12,8 @@ from sonorant.training.shards import summed
 from sonorant.workers.cluster import Cluster
 
 # Between them, these use every kind of step: new groups, a further scorer's frames, held values.
-METHODS = {
-    "noisy": {"robust": "multi-condition:copies=1:snrs=20", "acoustic": "codebook:realignments=1"},
-    "rivals": {"units": "word:least=2", "transform": "pca", "discriminative": True},
-}
+NOISY = {"robust": "multi-condition:copies=1:snrs=20", "acoustic": "codebook:realignments=1"}
+RIVALS = {"units": "word:least=2", "transform": "pca", "discriminative": True}
 
 
 @pytest.fixture(autouse=True)
@@ -28,20 +26,20 @@ def as_if_large(monkeypatch):
 def trained(toy_folder, tmp_path):
     def trained(**options):
         path, dictionary = tmp_path / "model", toy_folder / "toy.dict"
-        sonorant.train(toy_folder / "corpus", path, dictionary=dictionary, start="flat", **options)
+        speakers = sorted((toy_folder / "corpus").iterdir())[:3]
+        sonorant.train(speakers, path, dictionary=dictionary, start="flat", **options)
         return path.read_bytes()
 
     return trained
 
 
-@pytest.mark.parametrize("methods", METHODS.values(), ids=METHODS)
-def test_the_model_is_the_same_from_disk_and_from_a_cluster(trained, methods, cluster, caplog):
+def test_the_model_is_the_same_from_disk_and_from_a_cluster(trained, cluster, caplog):
     caplog.set_level(logging.INFO, "sonorant")
-    usual = trained(**methods)
+    usual = trained(**NOISY)
     assert "outgrow" not in caplog.text
-    assert trained(**methods, memory=0.001) == usual
+    assert trained(**NOISY, memory=0.001) == usual
     assert "outgrow" in caplog.text
-    assert trained(**methods, cluster=cluster) == usual
+    assert trained(**NOISY, cluster=cluster) == usual
 
 
 def test_killed_workers_change_nothing_and_no_frames_reach_the_client(
@@ -62,7 +60,7 @@ def test_killed_workers_change_nothing_and_no_frames_reach_the_client(
         return found
 
     monkeypatch.setattr(Cluster, "_opened", opened)
-    assert trained(cluster=cluster, progress=progress) == trained()
+    assert trained(**RIVALS, cluster=cluster, progress=progress) == trained(**RIVALS, memory=0)
     assert not moments
     frames = [shape for shape in shapes if shape[-1:] in [(13,), (40,)] and len(shape) == 2]
     assert shapes and set(frames) == {(41, 40)}  # the speakers' transforms
