@@ -6,7 +6,8 @@ A ROW is a name in ROWS, or the start of several. FOLDER holds the `nl` and `ru`
 languages.py makes; without it, their rows are left out. Inputs are made once and kept in WORK.
 
 A command's figures are for its whole process. A function is timed in a process that has called it
-once on the small input, so the difference between the two is start-up.
+once on the small input, so the difference between the two is start-up. The small input of
+the Russian and Dutch rows is English.
 """
 
 import argparse
@@ -153,7 +154,7 @@ class Row(NamedTuple):
     needs_languages: bool = False
 
 
-SENTENCE = Case("13 s, M4A", lambda i: [i.sentence])
+SENTENCE = Case("3 s, M4A", lambda i: [i.sentence])
 MINUTES = Case("5 min, MP3", lambda i: [i.minutes])
 HALF_HOUR = Case("30 min, FLAC", lambda i: [i.half_hour])
 FEW = Case("10 files", lambda i: [i.few])
@@ -180,7 +181,7 @@ ROWS = {
     "train": Row("train", FEW, CORPUS),
     "train-russian": Row(
         "train",
-        _with(FEW, lambda i: {}),
+        FEW,
         Case("99 min", lambda i: [i.languages / "ru", {"language": "ru"}]),
         needs_languages=True,
     ),
@@ -204,7 +205,7 @@ ROWS = {
     "meeting-close": Row(
         "meeting",
         Case("9 s, two channels", lambda i: [i.pair]),
-        Case("those of 81 s, three times", lambda i: [i.pairs]),
+        Case("4 min: 81 s, three times", lambda i: [i.pairs]),
         {"output": OUT, "mics": "close"},
     ),
     "meeting-room": Row(
@@ -225,14 +226,14 @@ ROWS = {
     "sinusoids-encode": Row("sinusoids encode", SENTENCE, MINUTES),
     "sinusoids-decode": Row(
         "sinusoids decode",
-        Case("13 s", lambda i: [i.sentence_coded]),
+        Case("3 s", lambda i: [i.sentence_coded]),
         Case("5 min", lambda i: [i.minutes_coded]),
     ),
     "lm-train": Row("lm train", PAGE, NOVELS),
     "lm-perplexity": Row(
         "lm perplexity",
         Case(PAGE.size, lambda i: [i.page_lm, i.page]),
-        Case("that of 4.2 M, on 0.3 M", lambda i: [i.novels_lm, i.novel]),
+        Case("novels, on 0.3 M words", lambda i: [i.novels_lm, i.novel]),
         {},
     ),
     "lm-mix": Row(
@@ -266,7 +267,7 @@ ROWS = {
     "find": Row(
         "find",
         Case("10 TextGrids", lambda i: ["the old army", i.few_aligned]),
-        Case("1 M words, new", lambda i: ["a letter from her brother", i.library]),
+        Case("1.1 M words, no index yet", lambda i: ["a letter from her brother", i.library]),
         {"index": OUT},
     ),
     "check": Row("check", FEW, CORPUS, {}),
