@@ -92,6 +92,7 @@ def test_phone_labels_train_a_model_of_phones(htk, run, tmp_path):
     assert [phone.label for word in aligned.words for phone in word.phones] == said
     heard = run("transcribe", htk / "speaker0/03.mfc", "--model", model)[1].split()
     assert SequenceMatcher(None, heard, said).ratio() > 0.9
+    assert heard.count("A") == said.count("A") > 0  # and not heard as `a`
     status, _, message = run("transcribe", htk / "new.wav", "--model", model)
     assert status == 2 and "--features htk:config=" in message
 

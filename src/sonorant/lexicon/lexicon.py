@@ -22,7 +22,7 @@ from sonorant.lexicon.phones import base_phone, classes_of, is_arpabet, nearest_
 from sonorant.lexicon.rules import Rule, with_variants
 from sonorant.text.languages import primary_language
 from sonorant.text.tokeniser import Tokeniser
-from sonorant.text.tokens import Token, is_letter, unaccented
+from sonorant.text.tokens import Token, is_letter, normalise, unaccented
 from sonorant.types import State
 
 logger = logging.getLogger(__name__)
@@ -105,6 +105,10 @@ class Lexicon:
     def _scripts(self) -> Counter[str]:
         words = self.dictionary.words
         return scripts("".join(words[:: 1 + len(words) // 2000]))
+
+    def key(self, word: str) -> str:
+        """The form in which `pronounce` wants a word of a language model."""
+        return normalise(word)
 
     def knows(self, word: str) -> bool:
         return word in self.dictionary or bool(word.endswith("'s") and self._possessive(word))

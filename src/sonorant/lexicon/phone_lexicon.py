@@ -21,6 +21,11 @@ class PhoneLexicon(Lexicon):
     def tokenise(self, text: str) -> list[Token]:
         return [Token(phone, ((phone,),)) for phone in text.split()]
 
+    def key(self, word: str) -> str:
+        """As it is written, if that is a phone. A grammar may have changed its case."""
+        alike = (phone for phone in self.phones if phone.lower() == word.lower())
+        return word if self.knows(word) else next(alike, word)
+
     def knows(self, word: str) -> bool:
         return word in self.phones
 

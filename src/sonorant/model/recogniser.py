@@ -17,7 +17,7 @@ from sonorant.search.passing import Beams
 from sonorant.search.scorer import Scorer
 from sonorant.search.shortlist import restricted
 from sonorant.text.pieces import JOIN
-from sonorant.text.tokens import Token, normalise
+from sonorant.text.tokens import Token
 from sonorant.types import Bools
 
 OUTSIDE = "<outside>"  # a word that a language model may have for any speech at all
@@ -42,8 +42,9 @@ class Settings(NamedTuple):
 class Recogniser:
     def __init__(self, model: Model, language_model: FirstPassModel, settings: Settings) -> None:
         self.settings, self.vocabulary = settings, language_model.vocabulary
+        self._key = model.lexicon.key
         words = {
-            number: normalise(word.removesuffix(JOIN))
+            number: self._key(word.removesuffix(JOIN))
             for number, word in enumerate(self.vocabulary)
             if not word.startswith(_MARKERS)
         }
@@ -93,5 +94,5 @@ class Recogniser:
     def as_tokens(self, words: Sequence[int]) -> list[Token]:
         texts = (self.vocabulary[word] for word in words)
         return [
-            Token(t, () if t == OUTSIDE else ((normalise(t.removesuffix(JOIN)),),)) for t in texts
+            Token(t, () if t == OUTSIDE else ((self._key(t.removesuffix(JOIN)),),)) for t in texts
         ]
