@@ -163,8 +163,6 @@ def warn_unless_gaussians(model: Model) -> None:
         )
 
 
-
-
 def _part_count(lengths: list[int], step: float) -> int:
     """Few speakers must still meet every condition."""
     return min(max(int(step * sum(lengths) / _CONDITION_SECONDS), 1), len(lengths))
