@@ -38,14 +38,17 @@ _FIT_STRIDE, _FIT_FRAMES = 4, 20
 _BYTES_A_FRAME = 16  # roughly, of what is not one array
 
 
-class Member(NamedTuple):
+class Choice(NamedTuple):
     """The examples of a speaker group that a stage uses."""
 
-    group: Kept[list[Example]]
-    chosen: list[int]
+    place: int  # of the group in its batch
+    numbers: list[int]
     lengths: list[int]
     fits: list[bool]
     transform: Floats | None
+
+
+Member = tuple[Kept[list[Example]], Choice]
 
 
 class _Stored(Generic[Value]):
@@ -81,9 +84,9 @@ class Shard:
         self._members, self.first, self.store = members, first, store
         self.kept: dict[str, Kept[Any]] = {}
         self.loaded: dict[str, Any] = {}
-        self.transforms = [member.transform for member in members]
-        self.fits = [fits for member in members for fits in member.fits]
-        self.lengths = [length for member in members for length in member.lengths]
+        self.transforms = [choice.transform for _, choice in members]
+        self.fits = [fits for _, choice in members for fits in choice.fits]
+        self.lengths = [length for _, choice in members for length in choice.lengths]
         self.rows = [slice(*ends) for ends in pairwise(accumulate(self.lengths, initial=0))]
         self.frame_count = sum(self.lengths)
         self.texts = None
@@ -96,11 +99,11 @@ class Shard:
         return new
 
     def __sizeof__(self) -> int:
-        return sum(map(getsizeof, [*self.kept.values(), *(m.group for m in self._members)]))
+        return sum(map(getsizeof, [*self.kept.values(), *(kept for kept, _ in self._members)]))
 
     @cached_property
     def groups(self) -> list[list[Example]]:
-        return [[*map(m.group.load().__getitem__, m.chosen)] for m in self._members]
+        return [[*map(kept.load().__getitem__, choice.numbers)] for kept, choice in self._members]
 
     @property
     def examples(self) -> list[Example]:
@@ -117,7 +120,7 @@ class Shard:
     def speakers(self) -> list[tuple[Floats | None, list[bool]]]:
         """Each group's transform, and whether each of its examples fits its text."""
         fits = iter(self.fits)
-        own = (list(islice(fits, len(member.chosen))) for member in self._members)
+        own = (list(islice(fits, len(choice.numbers))) for _, choice in self._members)
         return list(zip(self.transforms, own, strict=True))
 
     def graphs(self, model: Model) -> list[TextGraph]:

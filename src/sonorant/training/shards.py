@@ -3,19 +3,19 @@
 from collections.abc import Callable, Iterable, Iterator
 from copy import copy
 from dataclasses import replace
-from itertools import groupby, islice
-from operator import itemgetter
+from itertools import chain, groupby, islice
 from typing import Any, TypeVar
 
 import numpy as np
 
 from sonorant.parallel import release_memory
-from sonorant.training.shard import Member, Shard
+from sonorant.training.shard import Choice, Member, Shard
 from sonorant.training.training_set import Batch, SpeakerGroup, TrainingSet
 from sonorant.types import Array
 from sonorant.workers.workers import Held
 
 Result = TypeVar("Result")
+_Part = tuple[Batch, list[Choice]]  # of a shard
 
 # Shards are cut by the data alone, so that sums do not depend on the number of workers.
 _SHARD_COUNT = 40
@@ -94,32 +94,30 @@ class Shards:
     def _make(self) -> list[Held[Shard]]:
         """Each batch gives up its part first, so that a sample does not fetch whole batches."""
         workers, store = self._data.workers, self._data.workers.store
-        layout = [
-            [
-                (batch, [self._wanted(g) for g in run])
-                for batch, run in groupby(own, lambda g: g.batch)
-            ]
-            for own in self._cut()
-        ]
+        layout = [self._choices(groups) for groups in self._cut()]
 
-        def pick(part: tuple[Batch, list[Any]]) -> tuple[list[Member], None]:
-            batch, wanted = part
-            return [Member(batch.group(place), *rest) for place, *rest in wanted], None
+        def pick(part: _Part) -> tuple[list[Member], None]:
+            batch, choices = part
+            return [(batch.group(choice.place), choice) for choice in choices], None
 
         def join(task: tuple[int, list[Held[list[Member]]]]) -> tuple[Shard, None]:
             first, parts = task
             return Shard([member for part in parts for member in part.value], first, store), None
 
-        picked = map(itemgetter(0), workers.keep(pick, [part for own in layout for part in own]))
-        counts = [sum(len(w[1]) for _, wanted in own for w in wanted) for own in layout]
-        firsts = np.cumsum([0, *counts[:-1]]).tolist()
-        tasks = [(n, list(islice(picked, len(own)))) for n, own in zip(firsts, layout, strict=True)]
+        picked = (held for held, _ in workers.keep(pick, list(chain.from_iterable(layout))))
+        tasks, first = [], 0
+        for parts in layout:
+            tasks.append((first, list(islice(picked, len(parts)))))
+            first += sum(len(choice.numbers) for _, choices in parts for choice in choices)
         return [held for held, _ in workers.keep(join, tasks)]
 
-    def _wanted(self, group: SpeakerGroup) -> tuple[Any, ...]:
-        chosen = self._chosen[group]
-        lengths, fits = [group.lengths[i] for i in chosen], [group.fits[i] for i in chosen]
-        return group.place, chosen, lengths, fits, group.transform
+    def _choices(self, groups: list[SpeakerGroup]) -> list[_Part]:
+        def choice(group: SpeakerGroup) -> Choice:
+            numbers = self._chosen[group]
+            lengths, fits = [group.lengths[n] for n in numbers], [group.fits[n] for n in numbers]
+            return Choice(group.place, numbers, lengths, fits, group.transform)
+
+        return [(batch, [*map(choice, run)]) for batch, run in groupby(groups, lambda g: g.batch)]
 
     def _cut(self) -> list[list[SpeakerGroup]]:
         size = np.clip(self.frame_count / _SHARD_COUNT, *_SHARD_FRAMES)
