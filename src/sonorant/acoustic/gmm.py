@@ -73,7 +73,8 @@ class Gmm:
         means = np.add.reduceat(weights * self.means, firsts) / totals
         spreads = self.variances + np.square(self.means - means[self.states])
         variances = np.add.reduceat(weights * spreads, firsts) / totals
-        return Gmm(np.arange(len(self.offsets), dtype=np.int32), totals[:, 0], means, variances)
+        parts = (np.asarray(part, np.float32) for part in (totals[:, 0], means, variances))
+        return Gmm(np.arange(len(self.offsets), dtype=np.int32), *parts)
 
     def score(self, frames: Floats, state_ids: Ints) -> Floats:
         return _score(*self._packed, frames, state_ids)
