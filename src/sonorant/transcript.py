@@ -25,6 +25,10 @@ class Phone:
     end: float
     confidence: float | None = None
 
+    def __reduce__(self) -> tuple[object, ...]:
+        """Several times quicker than a dataclass's own, for results from other processes."""
+        return Phone, (self.label, self.start, self.end, self.confidence)
+
 
 @dataclass(frozen=True, slots=True)
 class Word:

@@ -118,7 +118,16 @@ def align(
     batch = Batch("align", outputs, (settings, extra_tiers), kind=Transcript, redo=redo)
     prepare = partial(_aligning, chosen, extra_tiers, channel, outputs.render)
     lots = lots_of(recordings, jobs)
-    work_through(batch, lots, prepare, "Aligning", cluster=cluster, jobs=jobs, progress=progress)
+    work_through(
+        batch,
+        lots,
+        prepare,
+        "Aligning",
+        cluster=cluster,
+        jobs=jobs,
+        progress=progress,
+        may_fork=True,
+    )
     batch.gathered(results)
     texts = (utterance.text for found in results for utterance in found.utterances)
     lexicon = chosen.lexicon
