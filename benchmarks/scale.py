@@ -1,6 +1,6 @@
 """Training on ten times the speech, and a cluster against threads on the same cores.
 
-    python benchmarks/scale.py DATA WORK CMUDICT [tenfold] [cluster] [killed]
+    python benchmarks/scale.py DATA WORK CMUDICT [cluster] [killed] [tenfold]
 
 The large corpus is `read-english/train` ten times, under other speakers' names. The cluster is a
 `dask scheduler` and one single-threaded `dask worker` for each core, all on this machine.
@@ -95,7 +95,7 @@ def against_threads(name: str, command, work: Path, *, kill_after: float | None 
 
 def main() -> None:
     data, work, dictionary = map(Path, sys.argv[1:4])
-    parts = sys.argv[4:] or ["tenfold", "cluster", "killed"]
+    parts = sys.argv[4:] or ["cluster", "killed", "tenfold"]
     small = wav_copy(data / "read-english/train", work / "wav/read-english/train")
     test = wav_copy(data / "read-english/test", work / "wav/read-english/test")
     large, work = repeated(small, work / "wav/tenfold"), work / "scale"
@@ -103,9 +103,6 @@ def main() -> None:
     def train(corpus):
         return lambda out: ["train", corpus, "--dictionary", dictionary, "-o", out / "model"]
 
-    if "tenfold" in parts:
-        for name, corpus in (("train 5.3 h", small), ("train 53 h", large)):
-            report(name, timed([*SONORANT, *train(corpus)(fresh(work / "threads"))]))
     if "cluster" in parts:
         against_threads("train 5.3 h", train(small), work)
         against_threads("align 5.3 h", lambda out: ["align", small, "-o", out], work)
@@ -113,7 +110,7 @@ def main() -> None:
         against_threads("transcribe 31 min", lambda out: [*recognise, "-o", out], work)
     if "killed" in parts:
         against_threads("train 5.3 h, a worker killed", train(small), work, kill_after=0.8)
-    if "tenfold-cluster" in parts:
+    if "tenfold" in parts:
         against_threads("train 53 h", train(large), work)
 
 

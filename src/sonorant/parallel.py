@@ -18,6 +18,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _AHEAD = 2  # items under way for each worker: enough to keep it busy, few enough to bound memory
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from malloc.h
 _thread = threading.local()
 
 
@@ -70,6 +71,15 @@ def _reuse_memory() -> None:
     """glibc keeps freed blocks for reuse only up to the largest size that it has seen freed, and at
     most 32 MB. Until it has seen a large one, working arrays cost their page faults each time."""
     bytes(31 << 20)
+
+
+@cache
+def keep_memory() -> None:
+    """For a process that was told to give every freed block back at once, as Dask's workers are.
+    These are the bounds that glibc would come to by itself."""
+    if sys.platform == "linux" and (set_option := getattr(ctypes.CDLL(None), "mallopt", None)):
+        set_option(_M_MMAP_THRESHOLD, 32 << 20)
+        set_option(_M_TRIM_THRESHOLD, 64 << 20)
 
 
 def release_memory() -> None:

@@ -2,6 +2,7 @@ import gc
 import logging
 import os
 import sys
+import time
 from functools import partial
 from operator import attrgetter
 
@@ -115,3 +116,15 @@ def test_workers_let_go_of_what_is_no_longer_held(cluster):
         assert held_in_all(workers) == {"second"}
     with open_workers(cluster, None) as workers:
         assert not held_in_all(workers)
+
+
+def test_steps_go_to_their_data_but_an_idle_worker_takes_some(cluster):
+    def home(held, pause=0.0):
+        time.sleep(pause)
+        return os.getpid()
+
+    with open_workers(cluster, None) as workers:
+        kept = list(workers.keep(lambda _: (np.zeros(1 << 22), os.getpid()), range(2)))
+        assert list(workers.map(home, [held for held, _ in kept])) == [pid for _, pid in kept]
+        ((small, _),) = workers.keep(lambda _: (0, None), [0])
+        assert len(set(workers.map(lambda held: home(held, 0.15), [small] * 24))) == 2

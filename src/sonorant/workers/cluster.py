@@ -8,6 +8,7 @@ from concurrent.futures import CancelledError
 from contextlib import closing, suppress
 from functools import partial
 from itertools import groupby, islice, takewhile
+from operator import itemgetter
 from pathlib import Path
 from sys import getsizeof
 from time import process_time
@@ -18,7 +19,7 @@ import dask
 
 from sonorant.workers import on_worker
 from sonorant.workers.connection import Connection
-from sonorant.workers.packing import Remote, pack
+from sonorant.workers.packing import Packed, Remote, pack
 from sonorant.workers.workers import Held, Item, Result, Value, Workers, in_tree
 
 _CHECKED_PATHS = 20
@@ -48,7 +49,8 @@ class Cluster(Workers):
         self, step: Callable[[Item], Result], items: Sequence[Item], *, wide: bool = False
     ) -> Iterator[Result]:
         with self._faults():
-            yield from self._results(deque(self._submit(step, items, keep=False)))
+            outcomes = self._outcomes(deque(self._submit(step, items, keep=False)))
+            yield from map(self._opened, outcomes)
 
     def keep(
         self,
@@ -62,7 +64,8 @@ class Cluster(Workers):
             told = deque(
                 self._client.map(on_worker.without_value, kept, pure=False) if kept else ()
             )
-            yield from zip(map(Remote, kept), self._results(told), strict=True)
+            for future, outcome in zip(kept, self._outcomes(told), strict=True):
+                yield Remote(future, min(outcome.workers)), self._opened(outcome)
 
     def reduce(
         self,
@@ -70,12 +73,15 @@ class Cluster(Workers):
         items: Sequence[Item],
         combine: Callable[[Iterable[Result]], Result],
     ) -> Result:
-        """As one graph, so that results are combined and dropped while others are made."""
+        """Combining goes first, so that results are dropped while others are made."""
+        join = dask.delayed(on_worker.combined)
         with self._faults():
-            run, join = dask.delayed(on_worker.run), dask.delayed(on_worker.combined)
-            leaves = [run(*arguments) for arguments in self._tasks(step, items, keep=False)]
+            leaves = self._submit(step, items, keep=False)
             root = in_tree(leaves, len(leaves), lambda parts: join(combine, *parts))
-            result: Result = self._opened(self._client.compute(root, optimize_graph=False).result())
+            if len(leaves) > 1:
+                root = self._client.compute(root, optimize_graph=False, priority=1)
+            del leaves
+            result: Result = self._opened(root.result())
             return result
 
     def hold(self, make: Callable[[], Value]) -> Remote:
@@ -111,42 +117,45 @@ class Cluster(Workers):
         key = f"parcel-{uuid4().hex}"
         return self._client.submit(on_worker.Parcel, key, data, key=key)
 
-    def _tasks(self, step: object, items: Sequence[object], *, keep: bool) -> list[tuple[Any, ...]]:
+    def _submit(self, step: object, items: Sequence[object], *, keep: bool) -> list[Any]:
         data, needs = pack(step, self._shared)
         is_small = len(data) * len(items) <= _SMALL_STEP
         parcel = on_worker.Parcel("", data) if is_small else self._parcel(data)
-        return [(parcel, needs, *pack(item, self._shared), keep) for item in items]
-
-    def _submit(self, step: object, items: Sequence[object], *, keep: bool) -> list[Any]:
-        tasks, name = self._tasks(step, items, keep=keep), f"{'keep-' * keep}step-{uuid4().hex}"
-        places = []
-        if keep and not any(own_needs for *_, own_needs, _ in tasks):
-            # New data: neighbours go to one worker, since they will be joined and summed.
-            places = [w for w, threads in self._client.nthreads().items() for _ in range(threads)]
-
-        def place(number: int) -> str | None:
-            return places[number * len(places) // len(tasks)] if places else None
-
+        packed = [pack(item, self._shared) for item in items]
+        # With a hyphen, Dask would expect the last step's duration, and might move no work.
+        name = f"step{uuid4().hex}"
+        tasks = [(parcel, _futures(needs), own, _futures(more), keep) for own, more in packed]
         futures = []
-        for worker, run in groupby(range(len(tasks)), place):
-            keys = [(name, number) for number in run]
+        for worker, run in groupby(enumerate(self._places(packed, keep=keep)), itemgetter(1)):
+            numbers = [number for number, _ in run]
             futures += self._client.map(
                 on_worker.run,
-                *zip(*(tasks[number] for _, number in keys), strict=True),
-                key=keys,
+                *zip(*(tasks[number] for number in numbers), strict=True),
+                key=[(name, number) for number in numbers],
                 workers=worker,
                 allow_other_workers=bool(worker),
             )
         return futures
 
-    def _results(self, futures: deque[Any]) -> Iterator[Any]:
+    def _places(self, items: list[Packed], *, keep: bool) -> list[str | None]:
+        """A step goes to its data, unless an idle worker takes it. New data is dealt out in runs,
+        since neighbours will be joined and summed."""
+        homes = [next((need.worker for need in item.needs if need.worker), None) for item in items]
+        if any(homes) or not keep:
+            return homes
+        threads = [w for w, count in self._client.nthreads().items() for _ in range(count)] or [
+            None
+        ]
+        return [threads[number * len(threads) // len(items)] for number in range(len(items))]
+
+    def _outcomes(self, futures: deque[Any]) -> Iterator[on_worker.Outcome]:
         """In order. Each future is let go as it is fetched, with those behind it that are ready."""
         most = 1
         while futures:
             ready = len([*takewhile(lambda f: f.status == "finished", islice(futures, most))])
             outcomes = self._client.gather([futures.popleft() for _ in range(ready or 1)])
             most = min(1 + _FETCHED_BYTES // max(map(getsizeof, outcomes)), _FETCHED_RESULTS)
-            yield from map(self._opened, outcomes)
+            yield from outcomes
 
     def _opened(self, outcome: on_worker.Outcome) -> Any:
         self._connection.admit(outcome.workers)
@@ -156,6 +165,10 @@ class Cluster(Workers):
                 logging.getLogger(name).log(level, "%s", text)
             self._told.add(text)
         return outcome.result
+
+
+def _futures(needs: list[Remote]) -> list[Any]:
+    return [need.future for need in needs]
 
 
 def _itself(value: Value) -> Value:

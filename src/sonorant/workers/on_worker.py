@@ -14,7 +14,7 @@ from dask.sizeof import sizeof
 from distributed import get_worker
 from threadpoolctl import threadpool_limits
 
-from sonorant.parallel import take_thread
+from sonorant.parallel import keep_memory, take_thread
 from sonorant.workers.packing import unpack
 
 _MOST_HELD = 8  # a client that is killed cannot say that it has finished with its own
@@ -68,6 +68,7 @@ class Parcel:
 
 def run(parcel: Parcel, needs: list[Any], item: bytes, own_needs: list[Any], keep: bool) -> Outcome:
     take_thread()
+    keep_memory()
     if _collector not in (logger := logging.getLogger("sonorant")).handlers:
         logger.setLevel(logging.INFO)
         logger.addHandler(_collector)

@@ -15,6 +15,7 @@ class Remote:
     """What the client has of a held value."""
 
     future: Any
+    worker: str | None = None  # that made it, if only one has it
 
     @property
     def value(self) -> NoReturn:
@@ -23,7 +24,7 @@ class Remote:
 
 class Packed(NamedTuple):
     data: bytes
-    needs: list[Any]  # futures, whose results `unpack` must be given
+    needs: list[Remote]  # whose values `unpack` must be given
 
 
 def pack(value: object, shared: Mapping[int, Remote]) -> Packed:
@@ -46,13 +47,13 @@ class _Packer(cloudpickle.Pickler):  # type: ignore[misc]
     def __init__(self, file: BytesIO, shared: Mapping[int, Remote]) -> None:
         super().__init__(file)
         self._shared = shared
-        self.needs: list[Any] = []
+        self.needs: list[Remote] = []
 
     def persistent_id(self, value: object) -> tuple[int, bool] | None:
         remote = value if isinstance(value, Remote) else self._shared.get(id(value))
         if remote is None:
             return None
-        self.needs.append(remote.future)
+        self.needs.append(remote)
         return len(self.needs) - 1, remote is value
 
     def reducer_override(self, value: Any) -> Any:
