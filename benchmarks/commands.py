@@ -14,6 +14,7 @@ import argparse
 import gc
 import json
 import lzma
+import os
 import shutil
 import sys
 import time
@@ -321,9 +322,9 @@ def time_calls(row: Row, inputs: Inputs) -> None:
     for case in (row.small, row.small, row.large):
         arguments, options = _call(row, case, inputs)
         gc.collect()
-        start, cpu = time.perf_counter(), time.process_time()
+        start, cpu = time.perf_counter(), sum(os.times()[:4])
         function(*arguments, **options)
-        times.append((time.perf_counter() - start, time.process_time() - cpu))
+        times.append((time.perf_counter() - start, sum(os.times()[:4]) - cpu))
     (inputs.work / "calls.json").write_text(json.dumps(times[1:]))
 
 

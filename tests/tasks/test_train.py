@@ -174,3 +174,11 @@ def test_silence_and_unpronounceable_text_are_refused(toy_folder, tmp_path):
     toy.save(sentence, tmp_path / "corpus/a", "мама мыла раму")
     with pytest.raises(SonorantError, match="can be pronounced"):
         train(tmp_path)
+
+
+def test_right_transcripts_are_kept_when_letters_borrow_phones(data, tmp_path):
+    for file in sorted((data / "read-english/more/5694").iterdir())[:20]:
+        (tmp_path / file.name).symlink_to(file)
+    failures = []
+    assert sonorant.train(tmp_path, on_failure=failures.append).about["utterances"] == 10
+    assert not failures

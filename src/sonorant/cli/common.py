@@ -26,7 +26,7 @@ Redo = Annotated[
 ]
 Memory = Annotated[
     float | None,
-    typer.Option(min=0, metavar="GB", help="For features: 1 by default. The rest go to disk."),
+    typer.Option(min=0, metavar="GB", help="For features: 0.7 by default. The rest go to disk."),
 ]
 Cluster = Annotated[
     str | None,

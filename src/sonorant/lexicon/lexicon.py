@@ -255,7 +255,7 @@ def _is_english(dictionary: Dictionary) -> bool:
 
 
 def _vocabulary(texts: Iterable[str], language: str | None) -> list[str]:
-    tokeniser = Tokeniser(language, known=lambda word: False)
+    tokeniser = Tokeniser(language)
     tokens = {token for text in texts for token in tokeniser.tokenise(text)}
     words = {word for token in tokens for reading in token.readings for word in reading}
     return sorted(word for word in words if len(word) <= MAX_LENGTH)

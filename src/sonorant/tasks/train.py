@@ -92,7 +92,7 @@ def train(
         gaussians: a cap on the model's size.
         discriminative: adds a stage of boosted MMI, for recognition.
         channel: counted from 0. By default, wherever the speech is.
-        memory: gigabytes of features to hold, by default 1. The rest go to a temporary file.
+        memory: gigabytes of features to hold, by default 0.7. The rest go to a temporary file.
         cluster: the address or the file of a Dask scheduler, whose workers do the work.
         on_failure: is told of each input that is left out.
         shared: lets runs that differ only in their methods share features and stages.

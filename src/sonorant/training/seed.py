@@ -13,6 +13,7 @@ from sonorant.training.trainer import Trainer
 _PRIOR = 20.0  # frames that each of the seed's Gaussians counts for
 _ROUNDS = 2
 _LEAST_MAPPED = 0.8  # of the phones; below this, they are in no alphabet that we know
+_WORST_FIT_OF_LETTERS = -9.0  # borrowed phones fit them so loosely that right texts reach -8
 _NEUTRAL_VOWEL = "ə"
 
 
@@ -29,6 +30,8 @@ def borrowed(seed: Model, lexicon: Lexicon) -> Model | None:
 
 def _adapt(trainer: Trainer, plan: Plan) -> None:
     seed = trainer.model
+    if seed.lexicon.letters:
+        trainer.worst_fit = _WORST_FIT_OF_LETTERS
     align_unadapted(trainer)
     for _ in range(_ROUNDS):
         trainer.adapt_speakers()

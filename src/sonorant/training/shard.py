@@ -33,7 +33,7 @@ _BEAMS = 200.0, 1500.0
 _NOISE_STRIDE = 8  # the spoken-noise state learns from every so many frames of speech
 _LEAST_POSTERIOR = 0.005
 # An utterance is left out while its text fits this much worse, a frame, than speech in general.
-_WORST_FIT = -3.0
+WORST_FIT = -3.0
 _FIT_STRIDE, _FIT_FRAMES = 4, 20
 _BYTES_A_FRAME = 16  # roughly, of what is not one array
 
@@ -142,13 +142,15 @@ class Shard:
                 features[next(rows)] = frames
         return features
 
-    def align(self, model: Model) -> Doubles:
+    def align(self, model: Model, worst_fit: float) -> Doubles:
         """Viterbi. Returns each state's frames, and how many of them it stayed after."""
         pairs = zip(self.graphs(model), self.pieces(self.features), strict=True)
         found = [_aligned(model, text, features) for text, features in pairs]
-        self.fits = [fits for _, fits in found]
+        self.fits = [fit > worst_fit for _, fit in found]
         doubted = 2 * sum(self.fits) < len(found)  # then the model may be at fault
-        return self._use(model, {n: one for n, (one, fits) in enumerate(found) if fits or doubted})
+        return self._use(
+            model, {n: one for n, (one, _) in enumerate(found) if self.fits[n] or doubted}
+        )
 
     def _use(self, model: Model, alignments: dict[int, Alignment]) -> Doubles:
         self.alignments = alignments
@@ -246,18 +248,18 @@ class Shard:
         return np.array(moves)
 
 
-def _aligned(model: Model, text: TextGraph, features: Floats) -> tuple[Alignment, bool]:
-    """And whether the text fits."""
+def _aligned(model: Model, text: TextGraph, features: Floats) -> tuple[Alignment, float]:
+    """And how well the text fits: 0 if it is too short to tell."""
     graph, noise = text.compile(model.hmms), np.array([model.hmms.noise_state], np.int32)
     for beam in _BEAMS:
         found = best_alignment(text, graph, model.scorer, features, beam=beam)
         assert found  # examples too short for their text never reach training
         said = np.flatnonzero(found.in_phone())[::_FIT_STRIDE]
         evidence = found.scores[said] - model.scorer.score(features[said], noise)[0]
-        if len(said) < _FIT_FRAMES or evidence[-_FIT_FRAMES:].mean() > _WORST_FIT:
+        if len(said) < _FIT_FRAMES or evidence[-_FIT_FRAMES:].mean() > WORST_FIT:
             break  # a beam that lost its way leaves the end of the text crammed
     assert found
-    return found, len(said) < _FIT_FRAMES or float(evidence.mean()) > _WORST_FIT
+    return found, 0.0 if len(said) < _FIT_FRAMES else float(evidence.mean())
 
 
 def _around(found: Alignment, hmms: Hmms) -> Ints:

@@ -12,7 +12,7 @@ from sonorant.acoustic.moments import gather_moments
 from sonorant.acoustic.transforms import mllt
 from sonorant.model.hmms import FIRST_PHONE, Hmms
 from sonorant.model.model import Model
-from sonorant.training.shard import Shard
+from sonorant.training.shard import WORST_FIT, Shard
 from sonorant.training.shards import Shards, summed
 from sonorant.training.training_set import TrainingSet
 from sonorant.training.tying import (
@@ -42,6 +42,7 @@ class Trainer:
         self.workers, self.shards, self.tick = data.workers, Shards(data, chosen, tick), tick
         self.model, self.frame_count = model, self.shards.frame_count
         self.lanes = model.hmms.lanes  # that the next tying makes
+        self.worst_fit = WORST_FIT
         self._estimator, self._state_counts = GmmEstimator(), np.zeros(0)
         self.compute_features()
 
@@ -58,7 +59,7 @@ class Trainer:
         self.shards.change(partial(Shard.compute_features, model=self.model))
 
     def align(self, *, transitions: bool = True) -> None:
-        moves = self.shards.change(partial(Shard.align, model=self.model))
+        moves = self.shards.change(partial(Shard.align, model=self.model, worst_fit=self.worst_fit))
         if transitions:
             self._update_transitions(moves)
 

@@ -21,7 +21,7 @@ Result = TypeVar("Result")
 Value = TypeVar("Value")
 Found = TypeVar("Found", covariant=True)
 
-_USUAL_MEMORY = 1.0
+_USUAL_MEMORY = 0.7
 _FAN_IN = 4
 
 
