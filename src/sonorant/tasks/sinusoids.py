@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from sonorant.audio import Audio
-from sonorant.choices import check_range
+from sonorant.choices import check_exists, check_range
 from sonorant.corpus.folders import is_audio_name
 from sonorant.corpus.layouts import merged_corpora
 from sonorant.corpus.recording import Corpus, Recording
@@ -98,8 +98,8 @@ def sinusoids_decode(
 
 def _find_coded(paths: Sequence[StrPath]) -> Corpus:
     roots = list({Path(path).resolve(): Path(path) for path in paths}.values())
-    if len(roots) == 1 and not roots[0].exists():
-        raise UsageError("does not exist", "Check the path.", path=roots[0])
+    if len(roots) == 1:
+        check_exists(roots[0])
     return merged_corpora(roots, list(map(_coded_under, roots)))
 
 
