@@ -143,9 +143,9 @@ class Cluster(Workers):
         homes = [next((need.worker for need in item.needs if need.worker), None) for item in items]
         if any(homes) or not keep:
             return homes
-        threads = [w for w, count in self._client.nthreads().items() for _ in range(count)] or [
-            None
-        ]
+        threads = [name for name, count in self._client.nthreads().items() for _ in range(count)]
+        if not threads:
+            return homes
         return [threads[number * len(threads) // len(items)] for number in range(len(items))]
 
     def _outcomes(self, futures: deque[Any]) -> Iterator[on_worker.Outcome]:
