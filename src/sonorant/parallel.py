@@ -42,17 +42,17 @@ def parallel_map(
     _reuse_memory()
     pending: deque[Future[Result]] = deque()
     pool = ThreadPoolExecutor(workers, "sonorant-worker", take_thread)
-    try:
-        # BLAS threads would fight ours for the cores, and make sums depend on their number.
-        with _libraries(len(sys.modules)).limit(limits=1, user_api="blas"):
+    # BLAS threads would fight ours for the cores, and make sums depend on their number.
+    with _libraries(len(sys.modules)).limit(limits=1, user_api="blas"):
+        try:
             for item in items:
                 pending.append(pool.submit(function, item))
                 if len(pending) >= _AHEAD * workers:
                     yield pending.popleft().result()
             while pending:
                 yield pending.popleft().result()
-    finally:
-        pool.shutdown(cancel_futures=True)
+        finally:
+            pool.shutdown(cancel_futures=True)  # work under way finishes within the limit
 
 
 def take_thread() -> None:
