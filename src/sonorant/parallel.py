@@ -7,6 +7,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import AbstractContextManager
 from functools import cache, lru_cache
 from typing import TypeVar
 
@@ -42,8 +43,7 @@ def parallel_map(
     _reuse_memory()
     pending: deque[Future[Result]] = deque()
     pool = ThreadPoolExecutor(workers, "sonorant-worker", take_thread)
-    # BLAS threads would fight ours for the cores, and make sums depend on their number.
-    with _libraries(len(sys.modules)).limit(limits=1, user_api="blas"):
+    with one_blas_thread():
         try:
             for item in items:
                 pending.append(pool.submit(function, item))
@@ -58,6 +58,16 @@ def parallel_map(
 def take_thread() -> None:
     """The other cores are taken already, so this thread's maps run within it."""
     _thread.is_taken = True
+
+
+def one_blas_thread() -> AbstractContextManager[object]:
+    """More would fight ours for the cores, and make sums depend on their number.
+
+    The limit holds from this call, and to the end of the block if it is used as one.
+    """
+    libraries = _libraries(len(sys.modules))
+    limit: AbstractContextManager[object] = libraries.limit(limits=1, user_api="blas")
+    return limit
 
 
 @lru_cache(1)

@@ -6,8 +6,6 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from threadpoolctl import threadpool_limits
-
 from sonorant.choices import check_name
 from sonorant.corpus.layouts import Corpus, Recording, read_corpus
 from sonorant.errors import SonorantError, UsageError
@@ -20,6 +18,7 @@ from sonorant.lexicon.rules import read_rules
 from sonorant.lm.training import sentences_of, stored_language_model
 from sonorant.model.file import ENGLISH, is_model, load_model, save_model
 from sonorant.model.model import Model
+from sonorant.parallel import one_blas_thread
 from sonorant.tasks.corrections import read_corrections, with_conventions
 from sonorant.tasks.examples import read_examples
 from sonorant.tasks.htk_corpus import feature_header, reading
@@ -138,8 +137,7 @@ def train(
     keep_samples = methods.needs_samples or shared.keep_samples
     checkpoint = None if output is None else Path(f"{output}.checkpoint")
     start = ENGLISH if model else "flat"
-    # With more BLAS threads, the model would depend on the number of cores.
-    with open_workers(cluster, jobs, memory) as workers, threadpool_limits(1, "blas"):
+    with open_workers(cluster, jobs, memory) as workers, one_blas_thread():
         read = partial(
             read_examples,
             recordings,

@@ -1,12 +1,11 @@
 """Divide a corpus where the voice changes, so that its parts can be worked on apart."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 
 from sonorant.corpus.recording import Recording
 
 _SHORTEST, _LONGEST = 300.0, 7200.0  # seconds, as guessed; only past the second is a voice divided
-_CHARACTERS_A_SECOND, _BYTES_A_SECOND = 14, 32_000
+_CHARACTERS_A_SECOND = 14
 
 
 def voice_runs(recordings: Sequence[Recording]) -> list[list[Recording]]:
@@ -41,9 +40,5 @@ def _voices(recording: Recording) -> set[str]:
 
 
 def _guessed_seconds(recording: Recording) -> float:
-    if recording.transcript:
-        return 1 + len(recording.transcript.text) / _CHARACTERS_A_SECOND
-    with suppress(OSError):
-        if path := recording.audio.path:
-            return 1 + path.stat().st_size / _BYTES_A_SECOND
-    return 5.0
+    assert recording.transcript
+    return 1 + len(recording.transcript.text) / _CHARACTERS_A_SECOND

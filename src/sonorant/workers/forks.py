@@ -12,9 +12,7 @@ from logging.handlers import QueueHandler
 from queue import SimpleQueue
 from typing import BinaryIO, NoReturn, TypeVar
 
-from threadpoolctl import threadpool_limits
-
-from sonorant.parallel import take_thread
+from sonorant.parallel import one_blas_thread, take_thread
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -82,7 +80,7 @@ def _serve(step: Callable[[Item], object], items: Sequence[Item], pipe: BinaryIO
         logger = logging.getLogger("sonorant")
         logger.handlers, logger.propagate = [QueueHandler(records)], False
         take_thread()
-        with threadpool_limits(1, "blas"):
+        with one_blas_thread():
             for item in items:
                 result = step(item)
                 pickle.dump((result, [records.get() for _ in range(records.qsize())]), pipe)

@@ -1,20 +1,17 @@
 """What runs in the processes of a cluster."""
 
 import logging
-import sys
 import threading
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
 from pathlib import Path
 from time import thread_time
 from typing import Any
 
 from dask.sizeof import sizeof
 from distributed import get_worker
-from threadpoolctl import threadpool_limits
 
-from sonorant.parallel import keep_memory, take_thread
+from sonorant.parallel import keep_memory, one_blas_thread, take_thread
 from sonorant.workers.packing import unpack
 
 _MOST_HELD = 8  # a client that is killed cannot say that it has finished with its own
@@ -48,7 +45,7 @@ class Parcel:
         with _making:
             if self._step is None:
                 self._step = unpack(self._data, needs)
-                _limit_blas(len(sys.modules))
+                one_blas_thread()  # now that the step's libraries are loaded
             return self._step
 
     @property
@@ -97,12 +94,6 @@ def forget(keys: Iterable[str]) -> None:
 
 def missing(paths: list[Path]) -> list[Path]:
     return [path for path in paths if not path.exists()]
-
-
-@lru_cache(1)
-def _limit_blas(module_count: int) -> None:
-    """Again only after an import, which may load another BLAS: looking for them is slow."""
-    threadpool_limits(1, "blas")
 
 
 class _Collector(logging.Handler):
